@@ -1,0 +1,90 @@
+// How a lab's main.c describes its experiments. lab_main() does the rest: options, repeats with
+// the series taking turns, and the table or CSV.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    EXIT_USAGE = 2,
+    EXIT_CANNOT_RUN = 77,
+    MAX_EXPERIMENTS = 8,
+    MAX_SERIES = 20,
+    MAX_POINTS = 32,
+    MAX_METRICS = 12,
+    MAX_REPEATS = 100,
+    REASON_SIZE = 400,
+};
+
+struct metric {
+    const char *name;
+    const char *unit;
+};
+
+// What x means in an experiment, and the values that --at accepts for it.
+struct axis {
+    const char *name;
+    int64_t min, max, multiple_of;
+    bool in_bytes;
+};
+
+// One repeat of one series at one x.
+struct trial {
+    const struct experiment *experiment;
+    const struct series *series;
+    int64_t x;
+    double seconds;
+    uint64_t seed;
+    double values[MAX_METRICS]; // in the order of experiment->metrics; NAN until reported
+    char reason[REASON_SIZE];
+};
+
+enum verdict { MEASURED, SKIPPED, FAILED };
+
+struct series {
+    const char *name;
+    enum verdict (*measure)(struct trial *trial);
+    const void *detail; // for `measure`
+    bool only_first_x;  // it has no such parameter: a synchronous call has no depth
+    // Set on an established implementation, which runs with --peers. The series named here gets
+    // its ratio to this one.
+    const char *peer_of;
+};
+
+// Each array ends at its first zero.
+struct experiment {
+    const char *name;
+    const char *title;
+    const struct axis *axis; // NULL where the series are categories and x is 0
+    int64_t points[MAX_POINTS];
+    int64_t more_points[MAX_POINTS]; // added by --full
+    const struct metric *metrics[MAX_METRICS];
+    struct series series[MAX_SERIES];
+};
+
+struct options;
+
+struct lab {
+    const char *name;
+    const char *title;
+    bool uses_storage; // takes --dir and --size
+    // Optional. `open` returns an exit status, having printed the reason for any but 0.
+    int (*open)(const struct lab *lab, const struct options *options);
+    void (*close)(void);
+    // Optional: false, with the reason and the fix, where nothing in the lab can run.
+    bool (*can_run)(char reason[REASON_SIZE]);
+    struct experiment experiments[MAX_EXPERIMENTS];
+};
+
+int lab_main(const struct lab *lab, int argc, char **argv);
+
+// Metrics that the experiment does not list are dropped.
+void trial_report(struct trial *trial, const struct metric *metric, double value);
+
+// Keeps the reason and returns `verdict`. With MEASURED, it says why a metric is missing.
+__attribute__((format(printf, 3, 4))) enum verdict
+trial_explain(struct trial *trial, enum verdict verdict, const char *format, ...);
+
+// The number of CPUs that this process may run on.
+int usable_cores(void);

@@ -1,0 +1,213 @@
+#include "measure/options.h"
+
+#include "measure/units.h"
+
+#include <err.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SHORT_SECONDS 0.08
+#define SHORT_SIZE (128 * MIB)
+
+static _Noreturn void show_help(const struct lab *lab)
+{
+    printf("%s: %s\n\nUsage: %s [OPTION]...\n\n"
+           "  --list              name the experiments and their series\n"
+           "  --only EXPERIMENT[/SERIES]\n"
+           "  --at X[,X...]       measure at these x values, such as 1,32 or 4k,1M\n"
+           "  --seconds S         length of one repeat (default %g; 1 with --full)\n"
+           "  --repeats N         default 5, at most %d\n"
+           "  --seed N            default 1\n"
+           "  --full              more points, measured for longer\n"
+           "  --peers             add the established implementation, and the ratio to it\n"
+           "  --csv               print rows in place of a table\n"
+           "  --events            report progress and skips on standard error, for ./lab\n",
+           lab->name, lab->title, lab->name, SHORT_SECONDS, MAX_REPEATS);
+    if (lab->uses_storage)
+        printf("  --dir DIR           where the scratch file goes (default: this folder)\n"
+               "  --size BYTES        its size (default %s; 1 GiB with --full)\n",
+               size_text(SHORT_SIZE).text);
+    puts("\nExit status: 0 done, 1 failed, 2 bad usage, 77 cannot run here.");
+    exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void show_list(const struct lab *lab)
+{
+    for (const struct experiment *experiment = lab->experiments; experiment->name; experiment++) {
+        printf("%s: %s\n", experiment->name, experiment->title);
+        for (const struct series *series = experiment->series; series->name; series++)
+            printf("  %s/%s%s\n", experiment->name, series->name,
+                   series->peer_of ? " (with --peers)" : "");
+    }
+    exit(EXIT_SUCCESS);
+}
+
+static int64_t whole_number(const char *option, const char *text, int64_t min, int64_t max)
+{
+    int64_t value;
+    if (!parse_size(text, &value) || value < min || value > max)
+        errx(EXIT_USAGE, "%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'",
+             option, min, max, text);
+    return value;
+}
+
+static double parse_seconds(const char *text)
+{
+    char *rest;
+    double seconds = strtod(text, &rest);
+    if (*rest || !(seconds >= 0.001 && seconds <= 3600))
+        errx(EXIT_USAGE, "--seconds takes a number from 0.001 to 3600, such as 0.5, not '%s'",
+             text);
+    return seconds;
+}
+
+static int64_t parse_file_size(const char *text)
+{
+    int64_t size;
+    if (!parse_size(text, &size) || size < 4 * KIB || size % (4 * KIB) != 0)
+        errx(EXIT_USAGE, "--size takes a positive multiple of 4 KiB, such as 256M, not '%s'", text);
+    return size;
+}
+
+static void parse_points(struct options *options, char *list)
+{
+    for (char *item; (item = strsep(&list, ","));) {
+        int64_t x;
+        if (!parse_size(item, &x))
+            errx(EXIT_USAGE, "--at takes whole numbers, such as 1,32 or 4k,1M, not '%s'", item);
+        if (options->at_count == MAX_POINTS)
+            errx(EXIT_USAGE, "--at takes at most %d values", MAX_POINTS);
+        for (int i = 0; i < options->at_count; i++)
+            if (options->at[i] == x)
+                errx(EXIT_USAGE, "--at names %s twice", item);
+        options->at[options->at_count++] = x;
+    }
+}
+
+static bool names_experiment(const char *only, const struct experiment *experiment)
+{
+    size_t length = strcspn(only, "/");
+    return strlen(experiment->name) == length && strncmp(only, experiment->name, length) == 0;
+}
+
+bool options_select(const struct options *options, const struct experiment *experiment,
+                    const struct series *series)
+{
+    if (options->only && !names_experiment(options->only, experiment))
+        return false;
+    const char *slash = options->only ? strchr(options->only, '/') : NULL;
+    if (slash && strcmp(slash + 1, series->name) == 0)
+        return true;
+    if (series->peer_of)
+        return options->peers && (!slash || strcmp(slash + 1, series->peer_of) == 0);
+    return !slash;
+}
+
+static bool selects_any_series(const struct options *options, const struct experiment *experiment)
+{
+    for (const struct series *series = experiment->series; series->name; series++)
+        if (options_select(options, experiment, series))
+            return true;
+    return false;
+}
+
+int options_points(const struct options *options, const struct experiment *experiment,
+                   int64_t points[MAX_POINTS])
+{
+    if (!selects_any_series(options, experiment))
+        return 0;
+    if (!experiment->axis) {
+        points[0] = 0;
+        return 1;
+    }
+    int count = 0;
+    for (; count < options->at_count; count++)
+        points[count] = options->at[count];
+    if (count > 0)
+        return count;
+    for (const int64_t *x = experiment->points; *x; x++)
+        points[count++] = *x;
+    for (const int64_t *x = experiment->more_points; options->full && *x; x++)
+        points[count++] = *x;
+    return count;
+}
+
+static void check_point(const struct experiment *experiment, int64_t x)
+{
+    const struct axis *axis = experiment->axis;
+    if (x >= axis->min && x <= axis->max && x % axis->multiple_of == 0)
+        return;
+    if (axis->in_bytes)
+        errx(EXIT_USAGE,
+             "--at %" PRId64 ": in %s, the %s is a multiple of %s up to %s "
+             "(--only chooses another experiment)",
+             x, experiment->name, axis->name, size_text(axis->multiple_of).text,
+             size_text(axis->max).text);
+    errx(EXIT_USAGE, "--at %" PRId64 ": in %s, the %s runs from %" PRId64 " to %" PRId64, x,
+         experiment->name, axis->name, axis->min, axis->max);
+}
+
+static void check_selection(const struct lab *lab, const struct options *options)
+{
+    bool selected = false, has_axis = false;
+    for (const struct experiment *experiment = lab->experiments; experiment->name; experiment++) {
+        if (!selects_any_series(options, experiment))
+            continue;
+        selected = true;
+        has_axis = has_axis || experiment->axis;
+        for (int i = 0; experiment->axis && i < options->at_count; i++)
+            check_point(experiment, options->at[i]);
+    }
+    if (!selected)
+        errx(EXIT_USAGE, "--only: there is no '%s'; --list names what there is", options->only);
+    if (!has_axis && (options->at_count > 1 || options->at[0] != 0))
+        errx(EXIT_USAGE, "--at: %s compares categories and has no x", options->only);
+}
+
+struct options options_parse(const struct lab *lab, int argc, char **argv)
+{
+    static const struct option known[] = {
+        {"help", no_argument, NULL, 'h'},          {"list", no_argument, NULL, 'l'},
+        {"only", required_argument, NULL, 'o'},    {"at", required_argument, NULL, 'a'},
+        {"seconds", required_argument, NULL, 't'}, {"repeats", required_argument, NULL, 'r'},
+        {"seed", required_argument, NULL, 'S'},    {"full", no_argument, NULL, 'f'},
+        {"csv", no_argument, NULL, 'c'},           {"peers", no_argument, NULL, 'p'},
+        {"events", no_argument, NULL, 'e'},        {"dir", required_argument, NULL, 'd'},
+        {"size", required_argument, NULL, 's'},    {0},
+    };
+    struct options options = {.repeats = 5, .seed = 1};
+    for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
+        switch (option) {
+        case 'h': show_help(lab);
+        case 'l': show_list(lab);
+        case 'o': options.only = optarg; break;
+        case 'a': parse_points(&options, optarg); break;
+        case 't': options.seconds = parse_seconds(optarg); break;
+        case 'r': options.repeats = (int)whole_number("--repeats", optarg, 1, MAX_REPEATS); break;
+        case 'S': options.seed = (uint64_t)whole_number("--seed", optarg, 0, UINT32_MAX); break;
+        case 'f': options.full = true; break;
+        case 'c': options.csv = true; break;
+        case 'p': options.peers = true; break;
+        case 'e': options.events = true; break;
+        case 'd': options.dir = optarg; break;
+        case 's': options.size = parse_file_size(optarg); break;
+        default: exit(EXIT_USAGE); // getopt_long has said why
+        }
+    }
+    if (optind < argc)
+        errx(EXIT_USAGE, "unexpected argument '%s'; try --help", argv[optind]);
+    if (!lab->uses_storage && (options.dir || options.size))
+        errx(EXIT_USAGE, "--dir and --size are for the storage labs");
+    check_selection(lab, &options);
+
+    if (options.seconds == 0)
+        options.seconds = options.full ? 1 : SHORT_SECONDS;
+    if (options.size == 0)
+        options.size = options.full ? GIB : SHORT_SIZE;
+    if (!options.dir)
+        options.dir = ".";
+    return options;
+}

@@ -1,0 +1,26 @@
+// The command line that every lab program takes.
+#pragma once
+
+#include "measure/lab.h"
+
+struct options {
+    const char *only; // EXPERIMENT or EXPERIMENT/SERIES; NULL for all
+    int64_t at[MAX_POINTS];
+    int at_count;
+    double seconds;
+    int repeats;
+    uint64_t seed;
+    bool full, csv, peers, events;
+    const char *dir;
+    int64_t size;
+};
+
+// Exits after --help or --list, and with EXIT_USAGE and one line for a bad option.
+struct options options_parse(const struct lab *lab, int argc, char **argv);
+
+bool options_select(const struct options *options, const struct experiment *experiment,
+                    const struct series *series);
+
+// Fills `points` with the x values to measure and returns how many: 0 if it is not selected.
+int options_points(const struct options *options, const struct experiment *experiment,
+                   int64_t points[MAX_POINTS]);

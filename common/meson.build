@@ -1,0 +1,36 @@
+common_includes = include_directories('.')
+common_sources = files(
+  'measure/histogram.c',
+  'measure/lab.c',
+  'measure/metrics.c',
+  'measure/options.c',
+  'measure/report.c',
+  'measure/units.c',
+  'storage/device.c',
+  'storage/fio.c',
+  'storage/job.c',
+  'storage/job_run.c',
+  'storage/refusals.c',
+  'storage/scratch.c',
+  'storage/stamp.c',
+  'storage/storage_lab.c',
+)
+system_libraries = [threads, cc.find_library('m')]
+
+harness = declare_dependency(
+  link_with: static_library('harness', common_sources, c_args: lto),
+  include_directories: common_includes,
+  dependencies: system_libraries,
+)
+
+# Tests step between files with the linker's --wrap, so their copy is built without LTO.
+harness_for_tests = declare_dependency(
+  link_with: static_library('harness-for-tests', common_sources),
+  include_directories: common_includes,
+  dependencies: system_libraries,
+)
+
+probe = executable('probe', 'storage/probe.c', dependencies: harness_for_tests)
+lab_command = find_program('../lab')
+
+subdir('testing')

@@ -1,0 +1,158 @@
+#include "storage/fio.h"
+
+#include "measure/metrics.h"
+#include "measure/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// Positions in fio's terse output, version 3, which never rescales its units. The fields of
+// writes follow those of reads in the same order.
+enum {
+    FIELD_ERROR = 4,
+    FIELD_KIB = 5,
+    FIELD_RUNTIME_MS = 8,
+    FIELD_MEAN_LATENCY_US = 39,
+    WRITE_FIELDS = 41,
+    FIELD_USER_PERCENT = 87,
+    FIELD_SYSTEM_PERCENT = 88,
+    FIELD_CONTEXT_SWITCHES = 89,
+    FIELDS,
+};
+
+enum { COMMAND_SIZE = 1024, MAX_ARGUMENTS = 48, EXIT_NOT_FOUND = 127 };
+
+static unsigned thread_count(const struct workload *workload, const char *options)
+{
+    return strstr(options, "=psync") || strstr(options, "=mmap") ? workload->depth : 1;
+}
+
+// fio is spared what the labs do not do either: a map of visited blocks, and two more latencies.
+static void compose(char command[COMMAND_SIZE], const struct trial *trial,
+                    const struct scratch *file, const struct workload *workload,
+                    const char *options)
+{
+    static const char *const sync_options[] = {[SYNC_NEVER] = "",
+                                               [SYNC_AT_END] = "--end_fsync=1",
+                                               [SYNC_EACH_DATA] = "--fdatasync=1",
+                                               [SYNC_EACH_FULL] = "--fsync=1"};
+    unsigned threads = thread_count(workload, options);
+    snprintf(command, COMMAND_SIZE,
+             "fio --name=peer --output-format=terse --terse-version=3 --thread --group_reporting "
+             "--filename=/proc/self/fd/%d --size=%lld --invalidate=0 --norandommap --randseed=%u "
+             "--disable_slat=1 --disable_clat=1 --disable_bw=1 --disk_util=0 "
+             "--rw=%s%s --rwmixwrite=%u --bs=%zu --direct=%d --numjobs=%u --iodepth=%u "
+             "--runtime=%.0fms --time_based=%d %s %s",
+             file->fd, (long long)file->size, (unsigned)trial->seed, workload->random ? "rand" : "",
+             workload->write_percent == 0     ? "read"
+             : workload->write_percent == 100 ? "write"
+                                              : "rw",
+             workload->write_percent, workload->block_size, workload->cache == CACHE_BYPASSED,
+             threads, workload->depth / threads, trial->seconds * 1e3, !workload->one_pass,
+             sync_options[workload->sync], options);
+}
+
+static _Noreturn void become_fio(char *command, int scratch_fd, int output_fd)
+{
+    char *arguments[MAX_ARGUMENTS] = {strtok(command, " ")};
+    for (int i = 1; i < MAX_ARGUMENTS - 1 && arguments[i - 1]; i++)
+        arguments[i] = strtok(NULL, " ");
+    prctl(PR_SET_PDEATHSIG, SIGKILL); // or it would hold the scratch file after a kill -9
+    fcntl(scratch_fd, F_SETFD, 0);
+    dup2(output_fd, STDOUT_FILENO);
+    dup2(output_fd, STDERR_FILENO);
+    execvp("fio", arguments);
+    _exit(EXIT_NOT_FOUND);
+}
+
+// Notes and errors may stand before the line of results. The first is kept in `remark`.
+static bool read_results(FILE *output, double fields[FIELDS], char remark[REASON_SIZE])
+{
+    int count = 0;
+    char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, output) > 0;) {
+        if (strncmp(line, "3;fio-", 6) == 0) {
+            char *rest = line;
+            for (count = 0; rest && count < FIELDS; count++)
+                fields[count] = strtod(strsep(&rest, ";"), NULL);
+        } else if (!remark[0]) {
+            snprintf(remark, REASON_SIZE, "%.*s", (int)strcspn(line, "\n"), line);
+        }
+    }
+    free(line);
+    return count == FIELDS && fields[FIELD_ERROR] == 0;
+}
+
+static enum verdict run_fio(struct trial *trial, char *command, int scratch_fd,
+                            double fields[FIELDS])
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return trial_explain(trial, FAILED, "cannot start fio: %s", strerror(errno));
+    pid_t child = fork();
+    if (child == 0)
+        become_fio(command, scratch_fd, ends[1]);
+    close(ends[1]);
+    FILE *output = child > 0 ? fdopen(ends[0], "r") : NULL;
+    if (!output) {
+        close(ends[0]);
+        return trial_explain(trial, FAILED, "cannot start fio: %s", strerror(errno));
+    }
+    char remark[REASON_SIZE] = "";
+    bool complete = read_results(output, fields, remark);
+    fclose(output);
+    int status = 0;
+    waitpid(child, &status, 0);
+
+    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_FOUND)
+        return trial_explain(trial, SKIPPED, "fio is not installed (apt install fio)");
+    if (status != 0 || !complete)
+        return trial_explain(trial, SKIPPED, "fio did not finish: %s", remark);
+    return MEASURED;
+}
+
+static void report(struct trial *trial, const double fields[FIELDS], size_t block_size,
+                   unsigned threads)
+{
+    const double *reads = fields, *writes = fields + WRITE_FIELDS;
+    double kib = reads[FIELD_KIB] + writes[FIELD_KIB];
+    double operations = kib * KIB / (double)block_size;
+    double seconds = fmax(reads[FIELD_RUNTIME_MS], writes[FIELD_RUNTIME_MS]) / 1e3;
+    // The percentages are those of the average thread.
+    double cpu_seconds =
+        (fields[FIELD_USER_PERCENT] + fields[FIELD_SYSTEM_PERCENT]) / 100 * seconds * threads;
+    trial_report(trial, &metric_iops, operations / seconds);
+    trial_report(trial, &metric_bandwidth, kib / KIB / seconds);
+    trial_report(trial, &metric_cpu_per_op, cpu_seconds * 1e6 / operations);
+    trial_report(trial, &metric_switches_per_op, fields[FIELD_CONTEXT_SWITCHES] / operations);
+    trial_report(trial, &metric_mean_latency,
+                 (reads[FIELD_MEAN_LATENCY_US] * reads[FIELD_KIB] +
+                  writes[FIELD_MEAN_LATENCY_US] * writes[FIELD_KIB]) /
+                     kib);
+}
+
+enum verdict fio_measure(struct trial *trial, struct scratch *file, struct workload workload,
+                         const char *options)
+{
+    int error = scratch_prepare(file, workload.cache, trial->reason);
+    if (error)
+        return error == -EOPNOTSUPP ? SKIPPED : FAILED;
+    char command[COMMAND_SIZE];
+    compose(command, trial, file, &workload, options);
+    double fields[FIELDS] = {0};
+    enum verdict verdict = run_fio(trial, command, file->fd, fields);
+    if (verdict == MEASURED)
+        report(trial, fields, workload.block_size, thread_count(&workload, options));
+    // fio's writes carry no stamps.
+    if (workload.write_percent > 0 && scratch_refill(file, trial->reason))
+        return FAILED;
+    return verdict;
+}

@@ -1,0 +1,115 @@
+// The harness is what proves every engine right, so these tests feed it wrong ones.
+#include "testing/engine_checks.hpp"
+
+extern "C" {
+#include "storage/stamp.h"
+}
+
+#include <cerrno>
+#include <set>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static int transfer(io_job *job, io_request *request)
+{
+    ssize_t moved = request->is_write
+                        ? pwrite(job->fd, request->buffer, request->length, request->offset)
+                        : pread(job->fd, request->buffer, request->length, request->offset);
+    return moved == ssize_t(request->length) ? 0 : -EIO;
+}
+
+// An engine that is right, except that its tenth operation is carried out by `tenth`.
+static Engine flawed(const std::function<void(io_job *, io_request *)> &tenth)
+{
+    return [tenth](io_job *job) {
+        job_start(job);
+        for (int count = 1; job_next(job, job->requests); count++) {
+            if (count == 10)
+                tenth(job, job->requests);
+            else
+                job_done(job, job->requests, transfer(job, job->requests));
+        }
+        job_stop(job);
+        return 0;
+    };
+}
+
+static void honestly(io_job *job, io_request *request)
+{
+    job_done(job, request, transfer(job, request));
+}
+
+TEST_CASE("a stamp shows any wrong byte, place or generation")
+{
+    std::vector<uint64_t> block(512);
+    stamp_fill(block.data(), 4096, 8192, 3);
+    REQUIRE(stamp_check(block.data(), 4096, 8192, 3) == 4096);
+    REQUIRE(stamp_check(block.data(), 4096, 4096, 3) == 0);
+    REQUIRE(stamp_check(block.data(), 4096, 8192, 2) == 0);
+    auto *bytes = reinterpret_cast<unsigned char *>(block.data());
+    for (size_t i = 0; i < 4096; i++) {
+        bytes[i] ^= 1U;
+        REQUIRE(stamp_check(bytes, 4096, 8192, 3) == i / 8 * 8);
+        bytes[i] ^= 1U;
+    }
+}
+
+TEST_CASE("a scratch file has no name")
+{
+    TestFile file;
+    struct stat status = {};
+    REQUIRE(fstat(file.fd, &status) == 0);
+    REQUIRE(status.st_nlink == 0);
+    REQUIRE(status.st_size == file.size);
+}
+
+TEST_CASE("a right engine passes, and a mixed job both reads and writes")
+{
+    check_patterns(flawed(honestly), reads());
+    workload mixed = reads();
+    mixed.write_percent = 30;
+    Outcome outcome = run_job(flawed(honestly), mixed);
+    REQUIRE(outcome.writes > TEST_OPERATIONS / 10);
+    REQUIRE(outcome.writes < TEST_OPERATIONS / 2);
+}
+
+TEST_CASE("a transfer that is skipped, misplaced or damaged gives no figure")
+{
+    auto skipped = [](io_job *job, io_request *request) { job_done(job, request, 0); };
+    auto misplaced = [](io_job *job, io_request *request) {
+        request->offset ^= 4096;
+        honestly(job, request);
+    };
+    auto damaged = [](io_job *job, io_request *request) {
+        request->buffer[5000] ^= 1;
+        transfer(job, request);
+        request->buffer[5000] ^= 1;
+        job_done(job, request, 0);
+    };
+    for (const workload &work : {reads(), writes()})
+        for (const Engine &engine : {flawed(skipped), flawed(misplaced), flawed(damaged)})
+            expect_error(run_job(engine, work), -EILSEQ);
+}
+
+TEST_CASE("a request that is dropped, returned twice or made up gives no figure")
+{
+    auto dropped = [](io_job *, io_request *) {};
+    auto twice = [](io_job *job, io_request *request) {
+        honestly(job, request);
+        job_done(job, request, 0);
+    };
+    auto made_up = [](io_job *job, io_request *request) {
+        io_request copy = *request;
+        honestly(job, &copy);
+    };
+    auto idle = [](io_job *) { return 0; };
+    for (const Engine &engine : {flawed(dropped), flawed(twice), flawed(made_up), Engine(idle)})
+        expect_error(run_job(engine, reads()), -EPROTO);
+}
+
+TEST_CASE("the observer sees a write that was acknowledged without a sync")
+{
+    Outcome outcome = run_job(flawed(honestly), writes(1, CACHE_COLD, SYNC_EACH_DATA));
+    REQUIRE(outcome.trace.violation.find("power cut") != std::string::npos);
+    REQUIRE(run_job(flawed(honestly), writes(1, CACHE_COLD, SYNC_AT_END)).trace.unsynced_at_stop > 0);
+}

@@ -1,0 +1,35 @@
+// Stands in front of the main() in Catch2's library, whose exit status is a count of failures:
+// 77 of them would read as a skip. This one returns only 0, 1 or 77.
+#include "testing/catch.hpp"
+
+#include <csignal>
+#include <iostream>
+#include <vector>
+
+static bool skipped = false;
+
+void skip_test(const std::string &reason)
+{
+    std::cerr << "skipped: " << reason << '\n';
+    skipped = true;
+    throw Catch::TestFailureException{}; // unwinds the test case without counting as a failure
+}
+
+extern "C" int __real_main(int argc, const char **argv);
+
+extern "C" int __wrap_main(int argc, const char **argv)
+{
+    // Tests provoke both on purpose, and want the error in place of the signal.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+
+    std::vector<const char *> arguments(argv, argv + argc);
+#if !__has_include(<catch2/catch_test_macros.hpp>)
+    // Version 2 would call it a success if no test has the given name.
+    arguments.insert(arguments.end(), {"--warn", "NoTests"});
+#endif
+    int status = __real_main(static_cast<int>(arguments.size()), arguments.data());
+    if (status != 0)
+        return 1;
+    return skipped ? 77 : 0;
+}

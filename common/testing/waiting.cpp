@@ -1,0 +1,48 @@
+#include "testing/waiting.hpp"
+
+#include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <iostream>
+#include <pthread.h>
+#include <thread>
+
+// Relaxed, so that these counters order nothing and hide no race from ThreadSanitizer.
+static std::atomic<int> waiting{0};
+static std::atomic<int> spurious_wakeups{0};
+
+extern "C" int __real_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex);
+
+extern "C" int __wrap_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    if (spurious_wakeups.load(std::memory_order_relaxed) > 0 &&
+        spurious_wakeups.fetch_sub(1, std::memory_order_relaxed) > 0)
+        return 0;
+    waiting.fetch_add(1, std::memory_order_relaxed);
+    int result = __real_pthread_cond_wait(condition, mutex);
+    waiting.fetch_sub(1, std::memory_order_relaxed);
+    return result;
+}
+
+int threads_waiting()
+{
+    return waiting.load(std::memory_order_relaxed);
+}
+
+void wake_spuriously(int count)
+{
+    spurious_wakeups.store(count, std::memory_order_relaxed);
+}
+
+void wait_until(const char *what, const std::function<bool()> &condition)
+{
+    using namespace std::chrono;
+    auto deadline = steady_clock::now() + seconds(60);
+    while (!condition()) {
+        if (steady_clock::now() > deadline) {
+            std::cerr << "gave up waiting until " << what << '\n';
+            std::_Exit(1); // other threads are stuck, so unwinding would hang
+        }
+        std::this_thread::sleep_for(microseconds(200)); // only to leave the core to others
+    }
+}

@@ -1,0 +1,14 @@
+// Lets a test know that a thread has gone to sleep on a condition variable, so that it can prove
+// "this call blocks" without sleeping itself.
+#pragma once
+
+#include <functional>
+
+// How many threads are inside pthread_cond_wait() now.
+int threads_waiting();
+
+// The next `count` waits return at once without a signal, as POSIX allows any wait to.
+void wake_spuriously(int count);
+
+// Polls `condition`. If it stays false for a minute, ends the process with `what` in the message.
+void wait_until(const char *what, const std::function<bool()> &condition);

@@ -1,0 +1,154 @@
+#include "testing/engine_checks.hpp"
+
+extern "C" {
+#include "sync_io.h"
+}
+
+#include <cerrno>
+#include <unistd.h>
+
+constexpr off_t OFFSET = 12345;
+
+// No two stretches of it are alike, so a piece in the wrong place shows.
+static std::string message()
+{
+    std::string text;
+    for (int number = 0; text.size() < 10000; number++)
+        text += std::to_string(number) + ' ';
+    return text;
+}
+
+struct BufferedFile : TestFile {
+    BufferedFile()
+    {
+        char reason[REASON_SIZE];
+        REQUIRE(scratch_prepare(this, CACHE_WARM, reason) == 0);
+    }
+};
+
+static void check_write_all(const Faults &faults)
+{
+    BufferedFile file;
+    std::string text = message(), stored(text.size(), 0);
+    {
+        Observer observer(faults);
+        EXPECT_RESULT(write_all(file.fd, text.data(), text.size(), OFFSET), 0,
+                      "write_all() should succeed.");
+    }
+    REQUIRE(pread(file.fd, stored.data(), stored.size(), OFFSET) == ssize_t(stored.size()));
+    bool file_matches = stored == text;
+    EXPECT(file_matches, "The file should hold every byte of the buffer, each at its own offset.");
+}
+
+static void check_read_all(const Faults &faults)
+{
+    BufferedFile file;
+    std::string text = message(), got(text.size(), 0);
+    REQUIRE(pwrite(file.fd, text.data(), text.size(), OFFSET) == ssize_t(text.size()));
+    Observer observer(faults);
+    EXPECT_RESULT(read_all(file.fd, got.data(), got.size(), OFFSET), 0,
+                  "read_all() should succeed.");
+    bool buffer_matches = got == text;
+    EXPECT(buffer_matches, "The buffer should hold every byte of that range of the file.");
+}
+
+static Faults short_transfers(unsigned interrupt_every = 0)
+{
+    Faults faults;
+    faults.max_transfer = 999;
+    faults.interrupt_every = interrupt_every;
+    return faults;
+}
+
+TEST_CASE("write_all goes on after a short write", "[step1]")
+{
+    check_write_all({});
+    INFO("No pwrite moves more than 999 bytes.");
+    check_write_all(short_transfers());
+}
+
+TEST_CASE("write_all tries again after EINTR", "[step1]")
+{
+    INFO("Every second pwrite is interrupted.");
+    check_write_all(short_transfers(2));
+}
+
+TEST_CASE("write_all reports an error that follows a short write", "[step1]")
+{
+    BufferedFile file;
+    std::string text = message();
+    int result;
+    {
+        FileSizeLimit limit(5000);
+        result = write_all(file.fd, text.data(), text.size(), 0);
+    }
+    EXPECT_RESULT(result, -EFBIG,
+                  "With RLIMIT_FSIZE at 5000, the first pwrite is short and the second fails with "
+                  "EFBIG. write_all() should return that as a negative errno.");
+
+    Faults faults;
+    faults.transfer = {1, 0};
+    Observer observer(faults);
+    EXPECT_RESULT(write_all(file.fd, text.data(), text.size(), 0), -ENODATA,
+                  "When pwrite returns 0, write_all() should give up.");
+}
+
+TEST_CASE("read_all goes on after a short read or EINTR", "[step2]")
+{
+    INFO("No pread moves more than 999 bytes.");
+    check_read_all(short_transfers());
+    INFO("Every second pread is interrupted.");
+    check_read_all(short_transfers(2));
+}
+
+TEST_CASE("read_all reports an error and the end of the file", "[step2]")
+{
+    BufferedFile file;
+    char buffer[200];
+    EXPECT_RESULT(read_all(-1, buffer, sizeof buffer, 0), -EBADF,
+                  "read_all() should return pread's error as a negative errno.");
+    EXPECT_RESULT(read_all(file.fd, buffer, sizeof buffer, file.size - 100), -ENODATA,
+                  "Only 100 of the 200 bytes exist, so read_all() should fail.");
+}
+
+TEST_CASE("each policy makes the syncs that it promises", "[step3]")
+{
+    struct Promise {
+        sync_policy policy;
+        const char *name;
+        unsigned fsyncs, fdatasyncs;
+    };
+    for (Promise promise : {Promise{SYNC_NEVER, "SYNC_NEVER", 0, 0},
+                            {SYNC_AT_END, "SYNC_AT_END", 0, 1},
+                            {SYNC_EACH_DATA, "SYNC_EACH_DATA", 0, TEST_OPERATIONS},
+                            {SYNC_EACH_FULL, "SYNC_EACH_FULL", TEST_OPERATIONS, 0}}) {
+        INFO(TEST_OPERATIONS << " writes with " << promise.name << ".");
+        Outcome outcome = run_job(sync_io_run, writes(1, CACHE_COLD, promise.policy));
+        expect_success(outcome);
+        EXPECT(outcome.trace.fsyncs == promise.fsyncs, "The number of fsync calls is wrong.");
+        EXPECT(outcome.trace.fdatasyncs == promise.fdatasyncs,
+               "The number of fdatasync calls is wrong.");
+    }
+    workload only_reads = reads();
+    only_reads.sync = SYNC_EACH_DATA;
+    EXPECT(run_job(sync_io_run, only_reads).trace.syncs() == 0, "A read needs no sync.");
+}
+
+TEST_CASE("a failed sync is reported, not tried again", "[step3]")
+{
+    for (sync_policy policy : {SYNC_EACH_DATA, SYNC_EACH_FULL, SYNC_AT_END})
+        check_failed_sync(sync_io_run, writes(1, CACHE_COLD, policy));
+}
+
+TEST_CASE("sequential, random and mixed jobs read back right", "[step3]")
+{
+    check_patterns(sync_io_run, reads());
+}
+
+TEST_CASE("a job survives short transfers and signals, and reports errors", "[step3]")
+{
+    workload work = writes(1, CACHE_COLD, SYNC_EACH_DATA);
+    check_short_transfers(sync_io_run, work);
+    check_interruptions(sync_io_run, work);
+    check_transfer_errors(sync_io_run, work);
+}

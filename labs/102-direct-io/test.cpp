@@ -1,0 +1,177 @@
+#include "testing/engine_checks.hpp"
+
+extern "C" {
+#include "direct_io.h"
+#include "sync_io.h"
+}
+
+#include <cerrno>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Lets a test change the kernel's answer, to stand for devices that this machine does not have.
+static std::function<void(struct statx &)> edit_statx;
+
+extern "C" int __real_statx(int fd, const char *path, int flags, unsigned mask, struct statx *out);
+
+extern "C" int __wrap_statx(int fd, const char *path, int flags, unsigned mask, struct statx *out)
+{
+    int result = __real_statx(fd, path, flags, mask, out);
+    if (result == 0 && edit_statx && mask & STATX_DIOALIGN)
+        edit_statx(*out);
+    return result;
+}
+
+static int alignment_when_told(bool answered, unsigned memory, unsigned offset,
+                               direct_alignment &alignment)
+{
+    TestFile file;
+    edit_statx = [&](struct statx &status) {
+        status.stx_mask = answered ? STATX_DIOALIGN : 0;
+        status.stx_dio_mem_align = memory;
+        status.stx_dio_offset_align = offset;
+    };
+    int result = direct_alignment_of(file.fd, &alignment);
+    edit_statx = nullptr;
+    return result;
+}
+
+// A workload for the engines that set O_DIRECT themselves. Skips where the filesystem has none.
+static workload direct_writes(sync_policy policy)
+{
+    with_job(reads(1, CACHE_BYPASSED), [](io_job *) {});
+    return writes(1, CACHE_COLD, policy);
+}
+
+static void check_durable_on_the_clock(const Engine &engine, workload work)
+{
+    work.sync = SYNC_AT_END;
+    Outcome outcome = run_job(engine, work);
+    expect_success(outcome);
+    EXPECT(outcome.trace.unsynced_at_stop == 0,
+           "With SYNC_AT_END, a sync that waits should cover all writes before job_stop().");
+    EXPECT(outcome.trace.syncs() == 1, "SYNC_AT_END should cost one sync.");
+
+    for (sync_policy policy : {SYNC_EACH_DATA, SYNC_EACH_FULL}) {
+        work.sync = policy;
+        outcome = run_job(engine, work);
+        expect_success(outcome);
+        EXPECT(outcome.trace.syncs() == TEST_OPERATIONS, "SYNC_EACH should sync after each write.");
+    }
+    work.sync = SYNC_NEVER;
+    EXPECT(run_job(engine, work).trace.syncs() == 0, "SYNC_NEVER should make no sync.");
+}
+
+TEST_CASE("the alignment is the one that statx reports", "[step1]")
+{
+    direct_alignment alignment{};
+    INFO("statx says: buffers aligned to 4 bytes, offsets to 16384.");
+    EXPECT_RESULT(alignment_when_told(true, 4, 16384, alignment), 0, "That is a usable answer.");
+    EXPECT(alignment.memory == 4, "The memory alignment should be stx_dio_mem_align.");
+    EXPECT(alignment.offset == 16384, "The offset alignment should be stx_dio_offset_align.");
+}
+
+TEST_CASE("no answer from statx is not the same as an answer of 0", "[step1]")
+{
+    direct_alignment alignment{};
+    auto page = size_t(sysconf(_SC_PAGESIZE));
+    EXPECT_RESULT(alignment_when_told(false, 0, 0, alignment), 0,
+                  "Without STATX_DIOALIGN in stx_mask the fields mean nothing: assume a page.");
+    EXPECT(alignment.memory == page, "The memory alignment should then be the page size.");
+    EXPECT(alignment.offset == page, "The offset alignment should then be the page size.");
+    EXPECT_RESULT(alignment_when_told(true, 0, 0, alignment), -EOPNOTSUPP,
+                  "A reported alignment of 0 means that the file has no direct I/O.");
+    EXPECT_RESULT(direct_alignment_of(-1, &alignment), -EBADF,
+                  "An error from statx should be returned as a negative errno.");
+}
+
+TEST_CASE("the address, the length and the offset must all be aligned", "[step1]")
+{
+    alignas(512) static char buffer[1024];
+    direct_alignment alignment{16, 512};
+    INFO("The alignment is 16 for memory and 512 for offsets.");
+    EXPECT(direct_fits(alignment, buffer + 16, 512, 1536), "This transfer is aligned.");
+    EXPECT(!direct_fits(alignment, buffer + 8, 512, 0), "The address is not a multiple of 16.");
+    EXPECT(!direct_fits(alignment, buffer, 528, 0), "The length is not a multiple of 512.");
+    EXPECT(!direct_fits(alignment, buffer, 512, 16), "The offset is not a multiple of 512.");
+}
+
+TEST_CASE("every direct transfer has O_DIRECT, and the flag is taken off again", "[step2]")
+{
+    int flags_before = 0, flags_after = 0;
+    auto engine = [&](io_job *job) {
+        fcntl(job->fd, F_SETFL, O_NONBLOCK); // means nothing to a file, but must survive
+        flags_before = fcntl(job->fd, F_GETFL);
+        int result = direct_io_run(job);
+        flags_after = fcntl(job->fd, F_GETFL);
+        return result;
+    };
+    Outcome outcome = run_job(engine, direct_writes(SYNC_NEVER));
+    expect_success(outcome);
+    EXPECT(outcome.trace.direct_transfers == TEST_OPERATIONS,
+           "The descriptor should have O_DIRECT during every transfer.");
+    EXPECT(flags_after == flags_before, "The descriptor should get its old flags back.");
+
+    Faults faults;
+    faults.sync = {1, -EIO};
+    expect_error(run_job(engine, direct_writes(SYNC_AT_END), faults), -EIO);
+    EXPECT(flags_after == flags_before, "The flags should be put back after a failure too.");
+}
+
+TEST_CASE("direct writes are synced like buffered ones", "[step2]")
+{
+    check_durable_on_the_clock(sync_io_run, writes());
+    check_durable_on_the_clock(direct_io_run, direct_writes(SYNC_NEVER));
+}
+
+TEST_CASE("a direct job reads back right, whatever goes wrong", "[step2]")
+{
+    workload work = direct_writes(SYNC_AT_END);
+    check_patterns(direct_io_run, work);
+    check_short_transfers(direct_io_run, work);
+    check_interruptions(direct_io_run, work);
+    check_transfer_errors(direct_io_run, work);
+}
+
+TEST_CASE("stores to the mapping reach the file", "[step3]")
+{
+    check_patterns(mapped_io_run, reads());
+}
+
+TEST_CASE("mapped writes are synced like buffered ones", "[step3]")
+{
+    check_durable_on_the_clock(mapped_io_run, writes());
+    for (sync_policy policy : {SYNC_AT_END, SYNC_EACH_DATA})
+        check_failed_sync(mapped_io_run, writes(1, CACHE_COLD, policy));
+}
+
+TEST_CASE("a page that the file cannot supply is an error, not a crash", "[step3]")
+{
+    int fd = -1;
+    Faults faults;
+    faults.before_each_operation = [&] { CHECK(ftruncate(fd, 0) == 0); };
+    auto engine = [&](io_job *job) {
+        fd = job->fd;
+        return mapped_io_run(job);
+    };
+    INFO("The file is truncated under the mapping, so touching it raises SIGBUS.");
+    for (const workload &work : {reads(), writes()})
+        expect_error(run_job(engine, work, faults), -EIO);
+}
+
+TEST_CASE("the kernel accepts the alignment that it reports, and refuses less")
+{
+    with_job(reads(1, CACHE_BYPASSED), [](io_job *job) {
+        struct statx status = {};
+        REQUIRE(statx(job->fd, "", AT_EMPTY_PATH, STATX_DIOALIGN, &status) == 0);
+        size_t unit = status.stx_dio_offset_align;
+        if (!(status.stx_mask & STATX_DIOALIGN) || unit == 0)
+            skip_test("this kernel or filesystem reports no alignment for O_DIRECT");
+        char *buffer = job->requests[0].buffer;
+        REQUIRE(pread(job->fd, buffer, unit, off_t(unit)) == ssize_t(unit));
+        if (pread(job->fd, buffer, unit, off_t(unit / 2)) >= 0)
+            skip_test("this filesystem sends a misaligned read through the page cache");
+        REQUIRE(errno == EINVAL);
+    });
+}

@@ -1,0 +1,176 @@
+#include "testing/engine_checks.hpp"
+
+extern "C" {
+#include "aio_io.h"
+#include "storage/refusals.h"
+}
+
+#include <cerrno>
+#include <fstream>
+#include <memory>
+
+// Lends `body` an open engine whose requests each hold an operation.
+static void with_engine(const workload &work, const std::function<void(aio_engine &)> &body)
+{
+    with_job(work, [&](io_job *job) {
+        aio_engine engine;
+        REQUIRE(aio_io_open(&engine, job) == 0);
+        std::unique_ptr<aio_engine, decltype(&aio_io_close)> closer(&engine, aio_io_close);
+        for (unsigned i = 0; i < work.depth; i++)
+            job_next(job, &job->requests[i]);
+        body(engine);
+    });
+}
+
+static void queue_all(aio_engine &engine)
+{
+    for (unsigned i = 0; i < engine.job->workload.depth; i++)
+        aio_io_queue(&engine, &engine.job->requests[i]);
+}
+
+static void check_block(aio_engine &engine, short opcode)
+{
+    io_request *request = &engine.job->requests[1];
+    aio_io_queue(&engine, &engine.job->requests[2]);
+    request->done = 4096;
+    aio_io_queue(&engine, request);
+    EXPECT(engine.queued == 2, "Each call should add one block to engine->queue.");
+    EXPECT(engine.queue[1] == &engine.blocks[1], "requests[1] should be described in blocks[1].");
+
+    const iocb &block = engine.blocks[1];
+    EXPECT(block.aio_lio_opcode == opcode, "The opcode should follow request->is_write.");
+    EXPECT(block.aio_fildes == engine.job->fd, "The descriptor should be the job's.");
+    EXPECT(block.data == request, "`data` should point to the request. io_prep_* clears it.");
+    INFO("request->done is 4096.");
+    EXPECT(block.u.c.buf == request->buffer + 4096, "The buffer should skip what is done.");
+    EXPECT(block.u.c.nbytes == request->length - 4096, "The length should be what is left.");
+    EXPECT(block.u.c.offset == request->offset + 4096, "The offset should skip what is done.");
+}
+
+TEST_CASE("a control block describes what is left of its request", "[step1]")
+{
+    with_engine(reads(4), [](aio_engine &engine) { check_block(engine, IO_CMD_PREAD); });
+    with_engine(writes(4), [](aio_engine &engine) { check_block(engine, IO_CMD_PWRITE); });
+}
+
+TEST_CASE("a whole queue goes out in one call", "[step2]")
+{
+    with_engine(reads(8), [](aio_engine &engine) {
+        queue_all(engine);
+        Observer observer({});
+        EXPECT_RESULT(aio_io_submit(&engine), 0, "aio_io_submit() should succeed.");
+        EXPECT(observer.trace().submit_calls == 1, "One io_submit should carry all 8 blocks.");
+        EXPECT(engine.queued == 0, "Nothing should be left in the queue.");
+        EXPECT(engine.in_kernel == 8, "All 8 should be counted as in the kernel.");
+    });
+}
+
+TEST_CASE("what io_submit does not accept stays queued", "[step2]")
+{
+    with_engine(reads(8), [](aio_engine &engine) {
+        queue_all(engine);
+        Faults faults;
+        faults.max_batch = 3;
+        Observer observer(faults);
+        INFO("Of 8 blocks, io_submit accepts 3, then 3, then returns -EAGAIN.");
+        EXPECT_RESULT(aio_io_submit(&engine), 0, "-EAGAIN is no error while some are in flight.");
+        EXPECT(engine.in_kernel == 6, "Only accepted blocks should count as in the kernel.");
+        EXPECT(engine.queued == 2, "The other two should still be queued.");
+        EXPECT(engine.queue[0] == &engine.blocks[6], "They should be at the front of the queue.");
+        EXPECT(engine.queue[1] == &engine.blocks[7], "They should keep their order.");
+    });
+}
+
+TEST_CASE("an error from io_submit is its return value, not errno", "[step2]")
+{
+    with_engine(reads(3), [](aio_engine &engine) {
+        queue_all(engine);
+        engine.blocks[1].aio_fildes = -1;
+        errno = 0;
+        int result = aio_io_submit(&engine);
+        INFO("The second of three blocks has a bad descriptor, so io_submit returns 1, then -EBADF.");
+        EXPECT_RESULT(result, -EBADF, "aio_io_submit() should return that error.");
+        EXPECT(engine.in_kernel == 1, "The first block did reach the kernel.");
+    });
+    with_engine(reads(3), [](aio_engine &engine) {
+        queue_all(engine);
+        Faults faults;
+        faults.submit = {1, -EAGAIN};
+        Observer observer(faults);
+        EXPECT_RESULT(aio_io_submit(&engine), -EAGAIN,
+                      "With nothing in flight no reap can help, so -EAGAIN should be returned.");
+    });
+}
+
+TEST_CASE("events are matched to requests by their data, in any order", "[step3]")
+{
+    check_reordered_completions(aio_io_run, reads(8));
+}
+
+TEST_CASE("short and interrupted transfers are taken up again", "[step3]")
+{
+    check_short_transfers(aio_io_run, reads(8));
+    check_interruptions(aio_io_run, reads(8));
+}
+
+TEST_CASE("an error in one event fails the job", "[step3]")
+{
+    check_transfer_errors(aio_io_run, reads(8));
+    check_failed_submission(aio_io_run, reads(8));
+}
+
+TEST_CASE("the depth is kept, and refilled in batches", "[step3]")
+{
+    check_keeps_depth(aio_io_run, reads(8));
+    Faults faults;
+    faults.max_batch = 3;
+    INFO("io_submit accepts at most 3 blocks, and at times returns -EAGAIN.");
+    Outcome outcome = run_job(aio_io_run, reads(8), faults);
+    expect_success(outcome);
+    EXPECT(outcome.submit_ns > 0, "aio_io_submit() should call job_submitted().");
+}
+
+TEST_CASE("sequential, random and mixed jobs read back right", "[step3]")
+{
+    check_patterns(aio_io_run, reads(8));
+}
+
+TEST_CASE("direct jobs read back right")
+{
+    check_patterns(aio_io_run, reads(8, CACHE_BYPASSED));
+    check_short_transfers(aio_io_run, reads(8, CACHE_BYPASSED));
+}
+
+TEST_CASE("buffered reads have all finished when io_submit returns")
+{
+    with_engine(reads(8, CACHE_COLD), [](aio_engine &engine) {
+        queue_all(engine);
+        REQUIRE(aio_io_submit(&engine) == 0);
+        timespec no_wait{};
+        REQUIRE(io_getevents(engine.context, 0, 8, engine.events, &no_wait) == 8);
+    });
+}
+
+TEST_CASE("a depth past fs.aio-max-nr is a skip that names the limit")
+{
+    char reason[REASON_SIZE];
+    if (!aio_is_available(reason))
+        skip_test(reason);
+    static long limit;
+    std::ifstream("/proc/sys/fs/aio-max-nr") >> limit;
+    if (limit > 1 << 22)
+        skip_test("fs.aio-max-nr is too large to be exceeded by one context");
+    auto too_deep = [](io_job *job) {
+        unsigned depth = std::exchange(job->workload.depth, unsigned(limit) + 1);
+        aio_engine engine;
+        int error = aio_io_open(&engine, job);
+        job->workload.depth = depth;
+        return error;
+    };
+    TestFile file;
+    job_result result;
+    job_run(&file, too_deep, reads(), {0, 1, 1}, &result);
+    REQUIRE(result.verdict == SKIPPED);
+    REQUIRE(std::string(result.reason).find("fs.aio-max-nr is " + std::to_string(limit)) !=
+            std::string::npos);
+}

@@ -1,0 +1,17 @@
+counted_calls = []
+foreach function : ['pread64', 'io_submit', 'io_getevents', 'io_uring_submit_and_wait']
+  counted_calls += '-Wl,--wrap=' + function
+endforeach
+
+lab = {
+  'exercise': files('uring_io.c'),
+  'uses': declare_dependency(include_directories: '.', dependencies: [liburing, sync_io]),
+  'main': files('main.c', 'count_calls.c'),
+  'main_uses': declare_dependency(link_args: counted_calls, dependencies: [pool_io, aio_io]),
+  'test': files('test.cpp'),
+}
+uring_io = declare_dependency(sources: lab['exercise'], dependencies: lab['uses'])
+
+program = executable('105-uring-basics', lab['main'],
+  dependencies: [harness, uring_io, lab['main_uses']], kwargs: as_program)
+labs += {'105-uring-basics': lab + {'program': program}}

@@ -1,0 +1,277 @@
+#include "testing/ring.hpp"
+#include "testing/waiting.hpp"
+
+extern "C" {
+#include "tuned_io.h"
+}
+
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+// Small, so that registering the buffers fits under a low locked-memory limit.
+static workload tuned(unsigned features, cache_state cache = CACHE_COLD)
+{
+    workload work = reads(3, cache);
+    work.engine_options = features;
+    return work;
+}
+
+TEST_CASE("each feature sets its flag, and the flags that it depends on", "[step1]")
+{
+    struct Case {
+        unsigned features, flags;
+        const char *sentence;
+    };
+    for (Case wanted : {
+             Case{0, 0, "No feature should mean no flag."},
+             {TUNE_SQPOLL, IORING_SETUP_SQPOLL, "TUNE_SQPOLL is SQPOLL."},
+             {TUNE_PIN_POLLER, IORING_SETUP_SQPOLL | IORING_SETUP_SQ_AFF,
+              "TUNE_PIN_POLLER is SQ_AFF, which the kernel refuses without SQPOLL."},
+             {TUNE_SHARE_POLLER, IORING_SETUP_SQPOLL | IORING_SETUP_ATTACH_WQ,
+              "TUNE_SHARE_POLLER is ATTACH_WQ, which shares nothing without SQPOLL."},
+             {TUNE_IOPOLL, IORING_SETUP_IOPOLL, "TUNE_IOPOLL is IOPOLL."},
+             {TUNE_COOP_TASKRUN, IORING_SETUP_COOP_TASKRUN, "TUNE_COOP_TASKRUN is COOP_TASKRUN."},
+             {TUNE_SINGLE_ISSUER, IORING_SETUP_SINGLE_ISSUER, "TUNE_SINGLE_ISSUER is that flag."},
+             {TUNE_DEFER_TASKRUN, IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_SINGLE_ISSUER,
+              "TUNE_DEFER_TASKRUN is DEFER_TASKRUN, which is refused without SINGLE_ISSUER."},
+             {TUNE_SUBMIT_ALL | TUNE_SQPOLL, IORING_SETUP_SUBMIT_ALL | IORING_SETUP_SQPOLL,
+              "Two features should give the flags of both."},
+             {TUNE_FIXED_FILE | TUNE_ASYNC, 0, "These features need no setup flag."},
+         })
+        EXPECT(tuned_io_parameters(wanted.features, 3, 9).flags == wanted.flags, wanted.sentence);
+}
+
+TEST_CASE("a polling thread gets its idle time, its CPU and its owner", "[step1]")
+{
+    for (unsigned features : {TUNE_SQPOLL, TUNE_PIN_POLLER, TUNE_SHARE_POLLER})
+        EXPECT(tuned_io_parameters(features, 3, 9).sq_thread_idle == POLLER_IDLE_MS,
+               "Every ring with a polling thread should set sq_thread_idle.");
+    EXPECT(tuned_io_parameters(TUNE_PIN_POLLER, 3, 9).sq_thread_cpu == 3,
+           "SQ_AFF should come with sq_thread_cpu.");
+    EXPECT(tuned_io_parameters(TUNE_SHARE_POLLER, 3, 9).wq_fd == 9,
+           "ATTACH_WQ should come with wq_fd.");
+}
+
+static void register_or_skip(Ring &ring, const io_job *job)
+{
+    int result = tuned_io_register(&ring, job);
+    if (result == -ENOMEM)
+        skip_test("no locked memory is left for registered buffers; raise ulimit -l");
+    EXPECT_RESULT(result, 0, "tuned_io_register() should return 0 on success.");
+}
+
+TEST_CASE("each request's buffer and the file are registered under their index", "[step2]")
+{
+    with_job(tuned(TUNE_FIXED_BUFFERS | TUNE_FIXED_FILE), [](io_job *job) {
+        Ring ring;
+        register_or_skip(ring, job);
+        for (int i = 0; i < int(job->workload.depth); i++) {
+            const io_request &request = job->requests[i];
+            ring.queue(0, IOSQE_FIXED_FILE, io_uring_prep_read_fixed, 0, request.buffer,
+                       request.length, 0, i);
+            REQUIRE(io_uring_submit(&ring) == 1);
+            EXPECT_RESULT(ring.next().result, long(request.length),
+                          "A read from file 0 into buffer " << i << " should work. -EBADF means no "
+                          "such file, and -EFAULT that the buffer is not the request's.");
+        }
+        EXPECT_RESULT(tuned_io_register(&ring, job), -EBUSY,
+                      "A second registration fails in the kernel. Return that error.");
+    });
+}
+
+TEST_CASE("the ring's descriptor and the worker limit are registered on request", "[step2]")
+{
+    Ring trial;
+    if (io_uring_register_ring_fd(&trial) < 0)
+        skip_test("registering a ring's descriptor needs Linux 5.18");
+    with_job(tuned(TUNE_RING_FD | TUNE_FEW_WORKERS), [](io_job *job) {
+        Ring ring;
+        unsigned before[2] = {0, 0}, after[2] = {0, 0}; // zeros only ask
+        REQUIRE(io_uring_register_iowq_max_workers(&ring, before) == 0);
+        register_or_skip(ring, job);
+        REQUIRE(io_uring_register_iowq_max_workers(&ring, after) == 0);
+        EXPECT(after[0] == FEW_WORKERS, "File I/O uses the bounded workers: the first limit.");
+        EXPECT(after[1] == before[1], "The limit of unbounded workers should be unchanged.");
+        EXPECT(ring.enter_ring_fd != ring.ring_fd, "The ring's descriptor should be registered.");
+        EXPECT(io_uring_unregister_buffers(&ring) < 0, "Nobody asked for registered buffers.");
+        EXPECT(io_uring_unregister_files(&ring) < 0, "Nobody asked for a registered file.");
+    });
+}
+
+TEST_CASE("every entry uses what was registered", "[step3]")
+{
+    workload work = tuned(TUNE_FIXED_BUFFERS | TUNE_FIXED_FILE | TUNE_ASYNC);
+    work.write_percent = 30;
+    Outcome outcome = run_job(tuned_io_run, work);
+    expect_success(outcome);
+    Trace &trace = outcome.trace;
+    EXPECT(trace.opcodes[IORING_OP_READ_FIXED] + trace.opcodes[IORING_OP_WRITE_FIXED] ==
+               TEST_OPERATIONS,
+           "Registering buffers changes nothing by itself: each entry needs a _FIXED opcode.");
+    EXPECT(trace.sqe_flags[IOSQE_FIXED_FILE] == TEST_OPERATIONS,
+           "Each entry should have IOSQE_FIXED_FILE, whatever other flag it has.");
+    EXPECT(trace.sqe_flags[IOSQE_ASYNC] == TEST_OPERATIONS, "Each entry should have IOSQE_ASYNC.");
+
+    outcome = run_job(tuned_io_run, tuned(0));
+    expect_success(outcome);
+    EXPECT(outcome.trace.sqe_flags.empty(), "With no feature, an entry should have no flag.");
+}
+
+TEST_CASE("a tuned job survives short transfers and signals, and reports errors", "[step3]")
+{
+    workload work = tuned(TUNE_FIXED_BUFFERS | TUNE_FIXED_FILE);
+    check_patterns(tuned_io_run, work);
+    check_short_transfers(tuned_io_run, work);
+    check_reordered_completions(tuned_io_run, work);
+    check_interruptions(tuned_io_run, work);
+    check_transfer_errors(tuned_io_run, work);
+    check_failed_submission(tuned_io_run, work);
+}
+
+TEST_CASE("each feature alone gives the same data")
+{
+    for (unsigned feature = 1; feature <= TUNE_ASYNC; feature *= 2) {
+        if (feature == TUNE_IOPOLL)
+            continue;
+        CAPTURE(feature);
+        workload work = tuned(feature, CACHE_BYPASSED);
+        work.write_percent = 30;
+        expect_success(run_job(tuned_io_run, work, std::nullopt));
+        check_transfer_errors(tuned_io_run, work);
+    }
+}
+
+TEST_CASE("IOPOLL gives the same data on a device that can poll")
+{
+    check_patterns(tuned_io_run, tuned(TUNE_IOPOLL, CACHE_BYPASSED));
+}
+
+// The rest show what the kernel does, with no code of the lab's.
+
+// The ids of this process's threads whose name starts with `prefix`.
+static std::set<std::string> threads_named(const std::string &prefix)
+{
+    std::set<std::string> ids;
+    for (const auto &task : std::filesystem::directory_iterator("/proc/self/task")) {
+        std::string name;
+        std::ifstream(task.path() / "comm") >> name;
+        if (name.rfind(prefix, 0) == 0)
+            ids.insert(task.path().filename());
+    }
+    return ids;
+}
+
+static void run_nop(Ring &ring, unsigned flags = 0)
+{
+    ring.queue(1, flags, io_uring_prep_nop);
+    REQUIRE(io_uring_submit(&ring) >= 0);
+    ring.expect(1, 0);
+}
+
+TEST_CASE("the kernel refuses flags that contradict each other or lack a partner")
+{
+    Ring knows_them_all(2, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
+    for (unsigned flags : {
+             IORING_SETUP_SQ_AFF,
+             IORING_SETUP_DEFER_TASKRUN,
+             IORING_SETUP_TASKRUN_FLAG,
+             IORING_SETUP_SQPOLL | IORING_SETUP_COOP_TASKRUN,
+             IORING_SETUP_SQPOLL | IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN,
+         }) {
+        CAPTURE(flags);
+        io_uring ring;
+        REQUIRE(io_uring_queue_init(2, &ring, flags) == -EINVAL);
+    }
+}
+
+TEST_CASE("SUBMIT_ALL carries on past a bad entry")
+{
+    for (unsigned flags : {0U, IORING_SETUP_SUBMIT_ALL}) {
+        Ring ring(4, flags);
+        ring.queue(1, 0, io_uring_prep_nop);
+        ring.queue(2, 0, io_uring_prep_nop)->opcode = 255;
+        ring.queue(3, 0, io_uring_prep_nop);
+        REQUIRE(io_uring_submit(&ring) == (flags ? 3 : 2));
+    }
+}
+
+TEST_CASE("SINGLE_ISSUER is enforced")
+{
+    Ring ring(2, IORING_SETUP_SINGLE_ISSUER);
+    ring.queue(1, 0, io_uring_prep_nop);
+    int result = 0;
+    std::thread([&] { result = io_uring_submit(&ring); }).join();
+    REQUIRE(result == -EEXIST);
+}
+
+TEST_CASE("DEFER_TASKRUN posts a completion only when asked, and TASKRUN_FLAG says when to ask")
+{
+    Pipe pipe;
+    char byte;
+    Ring ring(2, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_TASKRUN_FLAG);
+    ring.queue(1, 0, io_uring_prep_read, pipe.read_end, &byte, 1, 0);
+    REQUIRE(io_uring_submit(&ring) == 1);
+    pipe.put(1);
+    REQUIRE(io_uring_cq_ready(&ring) == 0);
+    REQUIRE(IO_URING_READ_ONCE(*ring.sq.kflags) & IORING_SQ_TASKRUN);
+    ring.expect(1, 1);
+}
+
+TEST_CASE("a polling thread goes to sleep, and ATTACH_WQ shares it")
+{
+    wait_until("earlier polling threads end", [] { return threads_named("iou-sqp").empty(); });
+    io_uring_params parameters = Ring::with_flags(IORING_SETUP_SQPOLL);
+    parameters.sq_thread_idle = 1;
+    Ring first(2, parameters);
+    if (!(first.features & IORING_FEAT_NATIVE_WORKERS))
+        skip_test("io_uring's threads belong to the process from Linux 5.12");
+    run_nop(first);
+    wait_until("the polling thread asks to be woken",
+               [&] { return IO_URING_READ_ONCE(*first.sq.kflags) & IORING_SQ_NEED_WAKEUP; });
+
+    io_uring_params attached = parameters;
+    attached.flags |= IORING_SETUP_ATTACH_WQ;
+    attached.wq_fd = unsigned(first.ring_fd);
+    Ring second(2, attached);
+    run_nop(second);
+    REQUIRE(threads_named("iou-sqp").size() == 1);
+
+    Ring third(2, parameters);
+    run_nop(third);
+    REQUIRE(threads_named("iou-sqp").size() == 2);
+}
+
+TEST_CASE("ASYNC sends even a NOP to a worker thread")
+{
+    Ring ring;
+    if (!(ring.features & IORING_FEAT_NATIVE_WORKERS))
+        skip_test("io_uring's threads belong to the process from Linux 5.12");
+    std::set<std::string> before = threads_named("iou-wrk");
+    run_nop(ring);
+    REQUIRE(threads_named("iou-wrk").size() <= before.size());
+    run_nop(ring, IOSQE_ASYNC);
+    REQUIRE_FALSE(threads_named("iou-wrk").empty());
+}
+
+TEST_CASE("a registered file outlives its descriptor")
+{
+    Pipe pipe;
+    Ring ring;
+    REQUIRE(io_uring_register_files(&ring, &pipe.read_end, 1) == 0);
+    close(std::exchange(pipe.read_end, -1));
+    pipe.put(1);
+    char byte;
+    ring.queue(1, IOSQE_FIXED_FILE, io_uring_prep_read, 0, &byte, 1, 0);
+    REQUIRE(io_uring_submit(&ring) == 1);
+    ring.expect(1, 1);
+}
+
+TEST_CASE("an IOPOLL ring refuses fsync")
+{
+    TestFile file;
+    Ring ring(2, IORING_SETUP_IOPOLL);
+    ring.queue(1, 0, io_uring_prep_fsync, file.fd, 0);
+    REQUIRE(io_uring_submit(&ring) == 1);
+    ring.expect(1, -EINVAL);
+}

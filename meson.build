@@ -1,0 +1,26 @@
+project('fastpath-labs', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'warning_level=2', 'optimization=3', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+cxx = meson.get_compiler('cpp')
+fs = import('fs')
+
+add_project_arguments('-D_GNU_SOURCE', language: ['c', 'cpp'])
+add_project_arguments('-Wshadow', '-Wconversion', '-Wstrict-prototypes', language: 'c')
+# A designated initialiser leaves the rest zero on purpose.
+add_project_arguments('-Wno-missing-field-initializers', language: ['c', 'cpp'])
+
+threads = dependency('threads')
+liburing = dependency('liburing', version: '>=2.3', include_type: 'system')
+libaio = cc.find_library('aio', has_headers: 'libaio.h')
+
+# Programs are optimised across files, so that a module boundary costs nothing on the clock.
+lto = get_option('b_sanitize') == 'none' ? ['-flto'] : []
+as_program = {'c_args': lto, 'link_args': lto + ['-O' + get_option('optimization')]}
+
+subdir('common')
+subdir('labs')
