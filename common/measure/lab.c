@@ -152,8 +152,8 @@ int lab_main(const struct lab *lab, int argc, char **argv)
 {
     struct options options = options_parse(lab, argc, argv);
     struct sweep sweep = {.options = &options};
-    for (const struct experiment *experiment = lab->experiments; experiment->name; experiment++)
-        sweep.trials_total += plan_rows(&options, experiment, NULL) * options.repeats;
+    for (int i = 0; lab->experiments[i]; i++)
+        sweep.trials_total += plan_rows(&options, lab->experiments[i], NULL) * options.repeats;
     if (sweep.trials_total == 0)
         errx(EXIT_USAGE, "--at: %s has only its experiment's first x", options.only);
 
@@ -166,8 +166,8 @@ int lab_main(const struct lab *lab, int argc, char **argv)
 
     signal(SIGALRM, give_up);
     report_start(lab, &options);
-    for (const struct experiment *experiment = lab->experiments; experiment->name; experiment++)
-        run_experiment(&sweep, experiment);
+    for (int i = 0; lab->experiments[i]; i++)
+        run_experiment(&sweep, lab->experiments[i]);
     if (lab->close)
         lab->close();
 

@@ -74,7 +74,7 @@ struct lab {
     void (*close)(void);
     // Optional: false, with the reason and the fix, where nothing in the lab can run.
     bool (*can_run)(char reason[REASON_SIZE]);
-    struct experiment experiments[MAX_EXPERIMENTS];
+    const struct experiment *experiments[MAX_EXPERIMENTS]; // ends at the first NULL
 };
 
 int lab_main(const struct lab *lab, int argc, char **argv);

@@ -36,7 +36,8 @@ static _Noreturn void show_help(const struct lab *lab)
 
 static _Noreturn void show_list(const struct lab *lab)
 {
-    for (const struct experiment *experiment = lab->experiments; experiment->name; experiment++) {
+    for (int index = 0; lab->experiments[index]; index++) {
+        const struct experiment *experiment = lab->experiments[index];
         printf("%s: %s\n", experiment->name, experiment->title);
         for (const struct series *series = experiment->series; series->name; series++)
             printf("  %s/%s%s\n", experiment->name, series->name,
@@ -153,7 +154,8 @@ static void check_point(const struct experiment *experiment, int64_t x)
 static void check_selection(const struct lab *lab, const struct options *options)
 {
     bool selected = false, has_axis = false;
-    for (const struct experiment *experiment = lab->experiments; experiment->name; experiment++) {
+    for (int index = 0; lab->experiments[index]; index++) {
+        const struct experiment *experiment = lab->experiments[index];
         if (!selects_any_series(options, experiment))
             continue;
         selected = true;

@@ -68,7 +68,8 @@ void report_start(const struct lab *lab, const struct options *options)
                lab->name, lab->title, options->repeats, options->seconds);
     if (!options->events)
         return;
-    fprintf(stderr, "parameter\tseconds\t%g\nparameter\trepeats\t%d\nparameter\tseed\t%" PRIu64 "\n",
+    fprintf(stderr,
+            "parameter\tseconds\t%g\nparameter\trepeats\t%d\nparameter\tseed\t%" PRIu64 "\n",
             options->seconds, options->repeats, options->seed);
     if (lab->uses_storage)
         fprintf(stderr, "parameter\tsize\t%" PRId64 "\n", options->size);

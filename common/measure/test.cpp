@@ -21,7 +21,8 @@ TEST_CASE("sizes read as people type them")
     int64_t size = 0;
     REQUIRE(parse_size("1.5G", &size));
     REQUIRE(size == 1536 * MIB);
-    for (const char *text : {"", "k", "-1", "4x", "4kk", "4iB", "1.5", "1,5G", "nan", "inf", "1e30"}) {
+    for (const char *text :
+         {"", "k", "-1", "4x", "4kk", "4iB", "1.5", "1,5G", "nan", "inf", "1e30"}) {
         CAPTURE(text);
         REQUIRE_FALSE(parse_size(text, &size));
     }
@@ -30,7 +31,8 @@ TEST_CASE("sizes read as people type them")
 
 TEST_CASE("a histogram is within 2% at every magnitude")
 {
-    for (uint64_t value = 1; value < (uint64_t{1} << HISTOGRAM_RANGE_BITS); value += value / 7 + 1) {
+    for (uint64_t value = 1; value < (uint64_t{1} << HISTOGRAM_RANGE_BITS);
+         value += value / 7 + 1) {
         histogram one{};
         histogram_add(&one, value);
         CAPTURE(value);

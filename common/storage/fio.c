@@ -20,7 +20,6 @@ enum {
     FIELD_ERROR = 4,
     FIELD_KIB = 5,
     FIELD_RUNTIME_MS = 8,
-    FIELD_MEAN_LATENCY_US = 39,
     WRITE_FIELDS = 41,
     FIELD_USER_PERCENT = 87,
     FIELD_SYSTEM_PERCENT = 88,
@@ -35,7 +34,8 @@ static unsigned thread_count(const struct workload *workload, const char *option
     return strstr(options, "=psync") || strstr(options, "=mmap") ? workload->depth : 1;
 }
 
-// fio is spared what the labs do not do either: a map of visited blocks, and two more latencies.
+// fio gets the labs' batches. Its LFSR visits each block once without a map, as the labs' shuffle
+// does, and it is spared most of its statistics.
 static void compose(char command[COMMAND_SIZE], const struct trial *trial,
                     const struct scratch *file, const struct workload *workload,
                     const char *options)
@@ -45,18 +45,21 @@ static void compose(char command[COMMAND_SIZE], const struct trial *trial,
                                                [SYNC_EACH_DATA] = "--fdatasync=1",
                                                [SYNC_EACH_FULL] = "--fsync=1"};
     unsigned threads = thread_count(workload, options);
+    unsigned depth = workload->depth / threads, batch = round_size(depth);
     snprintf(command, COMMAND_SIZE,
              "fio --name=peer --output-format=terse --terse-version=3 --thread --group_reporting "
-             "--filename=/proc/self/fd/%d --size=%lld --invalidate=0 --norandommap --randseed=%u "
+             "--filename=/proc/self/fd/%d --size=%lld --invalidate=0 --random_generator=lfsr "
+             "--randseed=%u "
              "--disable_slat=1 --disable_clat=1 --disable_bw=1 --disk_util=0 "
              "--rw=%s%s --rwmixwrite=%u --bs=%zu --direct=%d --numjobs=%u --iodepth=%u "
+             "--iodepth_batch_submit=%u --iodepth_batch_complete_max=%u "
              "--runtime=%.0fms --time_based=%d %s %s",
              file->fd, (long long)file->size, (unsigned)trial->seed, workload->random ? "rand" : "",
              workload->write_percent == 0     ? "read"
              : workload->write_percent == 100 ? "write"
                                               : "rw",
              workload->write_percent, workload->block_size, workload->cache == CACHE_BYPASSED,
-             threads, workload->depth / threads, trial->seconds * 1e3, !workload->one_pass,
+             threads, depth, batch, batch, trial->seconds * 1e3, !workload->one_pass,
              sync_options[workload->sync], options);
 }
 
@@ -133,10 +136,6 @@ static void report(struct trial *trial, const double fields[FIELDS], size_t bloc
     trial_report(trial, &metric_bandwidth, kib / KIB / seconds);
     trial_report(trial, &metric_cpu_per_op, cpu_seconds * 1e6 / operations);
     trial_report(trial, &metric_switches_per_op, fields[FIELD_CONTEXT_SWITCHES] / operations);
-    trial_report(trial, &metric_mean_latency,
-                 (reads[FIELD_MEAN_LATENCY_US] * reads[FIELD_KIB] +
-                  writes[FIELD_MEAN_LATENCY_US] * writes[FIELD_KIB]) /
-                     kib);
 }
 
 enum verdict fio_measure(struct trial *trial, struct scratch *file, struct workload workload,

@@ -87,8 +87,9 @@ bool job_next(struct io_job *job, struct io_request *request)
     const struct workload *workload = &job->workload;
     struct slot *slot = slot_of(state, request);
     if (slot && slot->in_flight)
-        job_fail(state, -EPROTO, "job_next() was called on a request that had not been handed "
-                                 "back with job_done()");
+        job_fail(state, -EPROTO,
+                 "job_next() was called on a request that had not been handed "
+                 "back with job_done()");
     if (!slot || job_is_over(job))
         return false;
     uint64_t number = atomic_fetch_add_explicit(&state->next_operation, 1, memory_order_relaxed);
@@ -104,6 +105,7 @@ bool job_next(struct io_job *job, struct io_request *request)
     slot->issued.is_write = scramble(block ^ state->limits.seed) % 100 < workload->write_percent;
     slot->issued.offset = (off_t)(block * workload->block_size);
     *request = slot->issued;
+    __builtin_prefetch(&state->file->generations[slot->issued.offset / SCRATCH_PAGE]);
 
     uint64_t stamping_ns = stamps_are_off_clock(workload) ? now_ns() : 0;
     if (request->is_write)

@@ -68,6 +68,14 @@ void job_done(struct io_job *job, struct io_request *request, int error);
 // Whether job_next() has stopped handing out operations.
 bool job_is_over(struct io_job *job);
 
+// How many completions an asynchronous engine should handle before it submits their replacements:
+// a quarter of the depth, and at most 16. Larger rounds save system calls, but then the program and
+// the device take turns, and each stands idle while the other works.
+static inline unsigned round_size(unsigned depth)
+{
+    return depth < 64 ? (depth + 3) / 4 : 16;
+}
+
 // Optional: the kernel has accepted the request. It splits the latency in two.
 void job_submitted(struct io_job *job, struct io_request *request);
 

@@ -28,7 +28,8 @@ static struct scratch file;
 static int64_t largest_block(const struct lab *lab, const struct options *options)
 {
     int64_t largest = 0, points[MAX_POINTS];
-    for (const struct experiment *experiment = lab->experiments; experiment->name; experiment++) {
+    for (int index = 0; lab->experiments[index]; index++) {
+        const struct experiment *experiment = lab->experiments[index];
         int count = options_points(options, experiment, points);
         for (int i = 0; experiment->axis == &axis_block_size && i < count; i++)
             largest = points[i] > largest ? points[i] : largest;
@@ -118,7 +119,8 @@ static void report_device(struct trial *trial, const struct job_result *result)
         trial_report(trial, &metric_flushes_per_op,
                      (double)device->flushes / (double)result->latency.count);
     for (const struct metric *const *metric = trial->experiment->metrics; *metric; metric++)
-        if (!device->known && (*metric == &metric_request_size || *metric == &metric_flushes_per_op))
+        if (!device->known &&
+            (*metric == &metric_request_size || *metric == &metric_flushes_per_op))
             trial_explain(trial, MEASURED,
                           "%s only: the file is not on one block device with counters; use a "
                           "folder on ext4 or XFS (--dir)",

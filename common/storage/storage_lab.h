@@ -18,22 +18,24 @@ struct storage_series {
 };
 
 #define STORAGE_SERIES(measure_, engine_, fio_options_, ...)                                       \
-    .measure = (measure_),                                                                         \
-    .detail = &(const struct storage_series){(engine_), (fio_options_), {__VA_ARGS__}}
+    .measure = (measure_), .detail = &(const struct storage_series)                                \
+    {                                                                                              \
+        (engine_), (fio_options_),                                                                 \
+        {                                                                                          \
+            __VA_ARGS__                                                                            \
+        }                                                                                          \
+    }
 
 // Series. The last arguments initialise a struct workload.
 #define ENGINE(engine, ...) STORAGE_SERIES(measure_engine, engine, NULL, __VA_ARGS__)
 #define FIO(options, ...) STORAGE_SERIES(measure_fio, NULL, options, __VA_ARGS__)
-#define WRITE_THEN_READ(engine, policy)                                                              \
+#define WRITE_THEN_READ(engine, policy)                                                            \
     STORAGE_SERIES(measure_write_then_read, engine, NULL, .write_percent = 100, .sync = (policy))
 
 // Workloads that several labs use.
 #define DIRECT_READS .random = true, .cache = CACHE_BYPASSED
 #define CACHED_READS .random = true, .cache = CACHE_WARM
 #define ONE_DURABLE_PASS .write_percent = 100, .sync = SYNC_AT_END, .one_pass = true
-
-// fio's quickest way to keep a depth: submit and reap in batches, as the labs do.
-#define FIO_BATCHED " --iodepth_batch_submit=4096 --iodepth_batch_complete_max=4096"
 
 // The members of struct lab that all storage labs share.
 #define STORAGE_LAB .uses_storage = true, .open = storage_open, .close = storage_close

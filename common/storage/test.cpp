@@ -111,5 +111,6 @@ TEST_CASE("the observer sees a write that was acknowledged without a sync")
 {
     Outcome outcome = run_job(flawed(honestly), writes(1, CACHE_COLD, SYNC_EACH_DATA));
     REQUIRE(outcome.trace.violation.find("power cut") != std::string::npos);
-    REQUIRE(run_job(flawed(honestly), writes(1, CACHE_COLD, SYNC_AT_END)).trace.unsynced_at_stop > 0);
+    REQUIRE(run_job(flawed(honestly), writes(1, CACHE_COLD, SYNC_AT_END)).trace.unsynced_at_stop >
+            0);
 }

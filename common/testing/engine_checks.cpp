@@ -94,8 +94,8 @@ void expect_error(const Outcome &outcome, int error)
     if (outcome.verdict == MEASURED)
         FAIL("The job should have failed with " << result_name(error) << ", but it succeeded.");
     EXPECT_RESULT(outcome.error, error,
-                  "The job should have failed with " << result_name(error) << ". It failed with: "
-                                                     << outcome.reason << ".");
+                  "The job should have failed with "
+                      << result_name(error) << ". It failed with: " << outcome.reason << ".");
 }
 
 void check_patterns(const Engine &engine, workload work)
@@ -183,14 +183,16 @@ void check_keeps_depth(const Engine &engine, const workload &work)
            "The kernel should hold as many requests at once as the job's depth.");
     EXPECT(outcome.trace.waits_below_depth == 0,
            "The engine should replace a finished request before it waits again.");
-    EXPECT(outcome.trace.submit_calls > 2 * TEST_OPERATIONS / work.depth,
-           "The engine should wait for one completion, not for the whole batch: the device idles "
+    EXPECT(outcome.trace.submit_calls > TEST_OPERATIONS - work.depth,
+           "The engine should wait for one completion, not for a whole batch: the device idles "
            "while the last of a batch finishes.");
 
     outcome = run_job(engine, work);
     expect_success(outcome);
-    EXPECT(outcome.trace.submit_calls <= TEST_OPERATIONS / work.depth,
-           "When many completions are ready, their replacements should go out in one call.");
+    unsigned rounds = (TEST_OPERATIONS - work.depth) / round_size(work.depth);
+    EXPECT(outcome.trace.submit_calls == 1 + rounds,
+           "When many completions are ready, round_size() replacements should go out in each "
+           "call.");
 }
 
 void check_failed_sync(const Engine &engine, const workload &work)

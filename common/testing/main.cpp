@@ -3,14 +3,14 @@
 #include "testing/catch.hpp"
 
 #include <csignal>
-#include <iostream>
+#include <cstdio>
 #include <vector>
 
 static bool skipped = false;
 
 void skip_test(const std::string &reason)
 {
-    std::cerr << "skipped: " << reason << '\n';
+    std::fprintf(stderr, "skipped: %s\n", reason.c_str()); // Catch2 may have taken over std::cerr
     skipped = true;
     throw Catch::TestFailureException{}; // unwinds the test case without counting as a failure
 }

@@ -18,8 +18,8 @@ static const struct {
     const char *name;
     unsigned call, flags;
 } refusals[] = {
-    {"io_uring", SYS_io_uring_setup, 0},  {"aio", SYS_io_setup, 0},
-    {"O_DIRECT", SYS_fcntl, O_DIRECT},    {"O_TMPFILE", SYS_openat, O_TMPFILE},
+    {"io_uring", SYS_io_uring_setup, 0}, {"aio", SYS_io_setup, 0},
+    {"O_DIRECT", SYS_fcntl, O_DIRECT},   {"O_TMPFILE", SYS_openat, O_TMPFILE},
     {"fdatasync", SYS_fdatasync, 0},
 };
 

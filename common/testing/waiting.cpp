@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdio>
 #include <cstdlib>
-#include <iostream>
 #include <pthread.h>
 #include <thread>
 
@@ -38,11 +38,16 @@ void wait_until(const char *what, const std::function<bool()> &condition)
 {
     using namespace std::chrono;
     auto deadline = steady_clock::now() + seconds(60);
+    // By this name the course tool knows that the thread's activity is no sign of progress.
+    char name[16];
+    pthread_getname_np(pthread_self(), name, sizeof name);
+    pthread_setname_np(pthread_self(), "polling");
     while (!condition()) {
         if (steady_clock::now() > deadline) {
-            std::cerr << "gave up waiting until " << what << '\n';
+            std::fprintf(stderr, "gave up waiting until %s\n", what);
             std::_Exit(1); // other threads are stuck, so unwinding would hang
         }
         std::this_thread::sleep_for(microseconds(200)); // only to leave the core to others
     }
+    pthread_setname_np(pthread_self(), name);
 }

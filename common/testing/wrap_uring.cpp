@@ -103,10 +103,7 @@ class ObservedRing
   private:
     unsigned ready() const { return state.tail - state.head; }
 
-    io_uring_cqe &entry(unsigned index)
-    {
-        return ring->cq.cqes[index & ring->cq.ring_mask];
-    }
+    io_uring_cqe &entry(unsigned index) { return ring->cq.cqes[index & ring->cq.ring_mask]; }
 
     void show_copy()
     {
@@ -140,9 +137,9 @@ class ObservedRing
                              "engine that uses IOSQE_CQE_SKIP_SUCCESS.");
         sqe.flags &= ~IOSQE_CQE_SKIP_SUCCESS;
         if (sqe.opcode == IORING_OP_FSYNC)
-            return observer.begin_sync(
-                sqe.fsync_flags & IORING_FSYNC_DATASYNC ? &Trace::fdatasyncs : &Trace::fsyncs,
-                chain);
+            return observer.begin_sync(sqe.fsync_flags & IORING_FSYNC_DATASYNC ? &Trace::fdatasyncs
+                                                                               : &Trace::fsyncs,
+                                       chain);
         return plan_transfer(sqe,
                              sqe.opcode == IORING_OP_WRITE || sqe.opcode == IORING_OP_WRITE_FIXED);
     }

@@ -63,12 +63,15 @@ int direct_io_run(struct io_job *job)
     // page cache. Every offset in the job is a multiple of the block size.
     size_t block = job->workload.block_size;
     if (!error && !direct_fits(alignment, job->requests[0].buffer, block, (off_t)block))
-        return job_skip(job, -EINVAL, "O_DIRECT here needs multiples of %zu bytes, at addresses "
-                        "that are multiples of %zu", alignment.offset, alignment.memory);
+        return job_skip(job, -EINVAL,
+                        "O_DIRECT here needs multiples of %zu bytes, at addresses "
+                        "that are multiples of %zu",
+                        alignment.offset, alignment.memory);
     if (!error)
         error = run_with_o_direct(job);
     if (error == -EOPNOTSUPP)
-        return job_skip(job, error, "this filesystem refuses O_DIRECT; use a folder on ext4, XFS "
+        return job_skip(job, error,
+                        "this filesystem refuses O_DIRECT; use a folder on ext4, XFS "
                         "or Btrfs (--dir)");
     return error;
 }

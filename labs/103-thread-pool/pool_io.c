@@ -24,8 +24,10 @@ int pool_io_run(struct io_job *job)
     struct pool *pool;
     int error = pool_create(&pool, threads, 2 * threads);
     if (error == -EAGAIN)
-        return job_skip(job, error, "cannot start %u threads; raise ulimit -u or -v, or the "
-                        "cgroup's pids.max", threads);
+        return job_skip(job, error,
+                        "cannot start %u threads; raise ulimit -u or -v, or the "
+                        "cgroup's pids.max",
+                        threads);
     if (error)
         return error;
 

@@ -88,7 +88,8 @@ TEST_CASE("an error from io_submit is its return value, not errno", "[step2]")
         engine.blocks[1].aio_fildes = -1;
         errno = 0;
         int result = aio_io_submit(&engine);
-        INFO("The second of three blocks has a bad descriptor, so io_submit returns 1, then -EBADF.");
+        INFO("The second of three blocks has a bad descriptor, so io_submit returns 1, then "
+             "-EBADF.");
         EXPECT_RESULT(result, -EBADF, "aio_io_submit() should return that error.");
         EXPECT(engine.in_kernel == 1, "The first block did reach the kernel.");
     });

@@ -14,11 +14,11 @@ uint64_t system_calls_of_this_thread(void)
 }
 
 // `used`, because link-time optimisation cannot see that the linker will call these.
-#define COUNT(type, function, parameters, arguments)                                \
+#define COUNT(type, function, parameters, arguments)                                               \
     type __real_##function parameters;                                                             \
     __attribute__((used)) type __wrap_##function parameters                                        \
     {                                                                                              \
-        calls++;                                                                  \
+        calls++;                                                                                   \
         return __real_##function arguments;                                                        \
     }
 

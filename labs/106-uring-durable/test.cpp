@@ -35,7 +35,8 @@ TEST_CASE("the sync does not start until its write has succeeded", "[step1]")
         Completion completion = ring.next();
         results[completion.user_data] = completion.result;
     }
-    EXPECT(results.count(job.tag(1, PAIR_WRITE)) == 1, "The write should carry its PAIR_WRITE tag.");
+    EXPECT(results.count(job.tag(1, PAIR_WRITE)) == 1,
+           "The write should carry its PAIR_WRITE tag.");
     EXPECT(results.count(job.tag(1, PAIR_SYNC)) == 1, "The sync should carry its PAIR_SYNC tag.");
     REQUIRE(results[job.tag(1, PAIR_WRITE)] == -EPIPE);
     EXPECT_RESULT(results[job.tag(1, PAIR_SYNC)], -ECANCELED,

@@ -72,8 +72,10 @@ TEST_CASE("each request's buffer and the file are registered under their index",
                        request.length, 0, i);
             REQUIRE(io_uring_submit(&ring) == 1);
             EXPECT_RESULT(ring.next().result, long(request.length),
-                          "A read from file 0 into buffer " << i << " should work. -EBADF means no "
-                          "such file, and -EFAULT that the buffer is not the request's.");
+                          "A read from file 0 into buffer "
+                              << i
+                              << " should work. -EBADF means no "
+                                 "such file, and -EFAULT that the buffer is not the request's.");
         }
         EXPECT_RESULT(tuned_io_register(&ring, job), -EBUSY,
                       "A second registration fails in the kernel. Return that error.");
@@ -209,7 +211,8 @@ TEST_CASE("DEFER_TASKRUN posts a completion only when asked, and TASKRUN_FLAG sa
 {
     Pipe pipe;
     char byte;
-    Ring ring(2, IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_TASKRUN_FLAG);
+    Ring ring(2,
+              IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_TASKRUN_FLAG);
     ring.queue(1, 0, io_uring_prep_read, pipe.read_end, &byte, 1, 0);
     REQUIRE(io_uring_submit(&ring) == 1);
     pipe.put(1);

@@ -1,0 +1,1 @@
+"""The course tool: what ./lab runs."""

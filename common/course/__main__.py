@@ -1,0 +1,156 @@
+"""The command line of ./lab."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from course import learner
+from course.build import SANITIZERS
+from course.catalog import select_lab, select_labs
+from course.doctor import doctor
+from course.errors import BAD_USAGE, FAILED, CourseError, printable
+from course.plots import plot
+from course.proof import prove_course
+from course.roots import Roots
+from course.run import RunRequest, run
+from course.testing import run_tests
+
+_PASSED_ON = {
+    "seconds": "length of one repeat",
+    "repeats": "repeats of each point",
+    "size": "size of the scratch file, such as 1G",
+    "seed": "seed of the random offsets",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise CourseError(f"{message}; see {self.prog} --help", BAD_USAGE)
+
+
+def _parser() -> argparse.ArgumentParser:
+    # The launcher acts on --yes and --peers, and would not know them abbreviated.
+    shared = _Parser(add_help=False)
+    shared.add_argument("--yes", action="store_true", help="install what is missing unasked")
+    parser = _Parser(
+        prog="./lab", description="Fastpath Labs", parents=[shared], allow_abbrev=False
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, purpose: str, labs: str = "") -> argparse.ArgumentParser:
+        added = commands.add_parser(
+            name, help=purpose, description=purpose, parents=[shared], allow_abbrev=False
+        )
+        if labs == "one":
+            added.add_argument("lab", metavar="LAB", help="a number or a folder name")
+        elif labs == "any":
+            meaning = "a number, a folder name or a track such as 1xx (default: all)"
+            added.add_argument("labs", metavar="LAB", nargs="*", help=meaning)
+        return added
+
+    def flag(to: argparse.ArgumentParser, name: str, meaning: str) -> None:
+        to.add_argument(name, action="store_true", help=meaning)
+
+    command("list", "show the labs, your progress and what comes next")
+    start = command("start", "write a lab's starter to work/", "one")
+    flag(start, "--reset", "begin again, keeping your file under another name")
+    check = command("check", "test your answer, step by step", "one")
+    flag(check, "--watch", "check again on every save")
+    flag(check, "--json", "print one JSON object, for an autograder")
+    check.add_argument("--work", type=Path, metavar="DIR", help="check an answer kept in DIR")
+    command("hint", "give the next hint for the step that fails", "one")
+
+    measure = command("run", "build, measure and plot", "any")
+    measure.add_argument("--name", default="local", help="write data/NAME and plots/NAME")
+    flag(measure, "--full", "more points, 1 s repeats and a 1 GiB file")
+    flag(measure, "--peers", "measure the established tool too")
+    flag(measure, "--mine", "also measure your answer beside the reference")
+    for name, meaning in _PASSED_ON.items():
+        measure.add_argument(f"--{name}", help=meaning)
+    redraw = command("plot", "redraw plots from stored results")
+    redraw.add_argument("names", metavar="NAME", nargs="*", help="a folder in data/ (default: all)")
+
+    test = command("test", "build and run the tests", "any")
+    flag(test, "--strict", "fail if a whole lab is skipped")
+    mode = test.add_mutually_exclusive_group()
+    mode.add_argument("--sanitize", choices=SANITIZERS, help="run them under a sanitizer")
+    mode.add_argument("--course", action="store_true", help="prove the starters and the mistakes")
+    test.add_argument(
+        "--runs", type=int, metavar="N", help="with --course: try each mistake N times"
+    )
+
+    for takes_folder in (measure, command("doctor", "say what this machine can run, and why not")):
+        takes_folder.add_argument("--dir", type=Path, help="a folder on the disk to be measured")
+    return parser
+
+
+def _scratch_folder(roots: Roots, chosen: Path | None) -> Path:
+    # Not the temporary folder, which is often in RAM.
+    if chosen is None:
+        roots.output.mkdir(parents=True, exist_ok=True)
+    return (chosen or roots.output).absolute()
+
+
+def _run(roots: Roots, given: argparse.Namespace) -> int:
+    if given.mine and not given.labs:
+        raise CourseError("--mine needs a lab, as in ./lab run 101 --mine", BAD_USAGE)
+    options = [
+        f"--{name}={value}" for name in _PASSED_ON if (value := vars(given)[name]) is not None
+    ]
+    folder = _scratch_folder(roots, given.dir)
+    request = RunRequest(given.name, folder, options, given.full, given.peers, given.mine)
+    return run(roots, select_labs(roots, given.labs), request)
+
+
+def _test(roots: Roots, given: argparse.Namespace) -> int:
+    labs = select_labs(roots, given.labs)
+    if given.runs is not None and (given.runs < 1 or not given.course):
+        raise CourseError("--runs takes a number from 1, and goes with --course", BAD_USAGE)
+    if given.course:
+        return prove_course(roots, labs, repeats=given.runs or 1, strict=given.strict)
+    return run_tests(
+        roots, labs, everything=not given.labs, strict=given.strict, sanitizer=given.sanitize
+    )
+
+
+def _dispatch(roots: Roots, arguments: list[str]) -> int:
+    parser = _parser()
+    given = parser.parse_args(arguments)
+    match given.command:
+        case "list":
+            return learner.list_labs(roots)
+        case "start":
+            return learner.start(roots, select_lab(roots, given.lab), reset=given.reset)
+        case "check":
+            lab = select_lab(roots, given.lab)
+            return learner.check(roots, lab, given.work, json=given.json, watch=given.watch)
+        case "hint":
+            return learner.hint(roots, select_lab(roots, given.lab))
+        case "run":
+            return _run(roots, given)
+        case "plot":
+            return plot(roots, given.names)
+        case "test":
+            return _test(roots, given)
+        case "doctor":
+            return doctor(roots, _scratch_folder(roots, given.dir))
+    parser.print_help()
+    return BAD_USAGE
+
+
+def main() -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    try:
+        return _dispatch(Roots.from_environment(), sys.argv[1:])
+    except (CourseError, OSError) as error:
+        print(f"lab: {printable(str(error))}", file=sys.stderr)
+        return error.status if isinstance(error, CourseError) else FAILED
+    except KeyboardInterrupt:
+        print("\nlab: stopped", file=sys.stderr)
+        return 128 + signal.SIGINT
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,181 @@
+"""Meson build folders: one for measuring, and one for each sanitizer."""
+
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+from course.catalog import Lab
+from course.errors import CourseError
+from course.roots import Roots
+
+SANITIZERS = {"address": "address,undefined", "thread": "thread"}
+COMPILE_SECONDS = 60
+
+# Any finding ends the test at once. handle_segv=2 keeps Catch2's signal handler out of the way, so
+# that a crash comes with a stack.
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "handle_segv=2:hard_rss_limit_mb=2048:detect_stack_use_after_return=1",
+    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+    "TSAN_OPTIONS": "halt_on_error=1:handle_segv=2:atexit_sleep_ms=0",
+}
+
+
+class CompileError(Exception):
+    """Carries the compiler's or the linker's messages."""
+
+
+class SanitizerUnavailableError(Exception):
+    """Says why the sanitizer's runtime does not start here."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A lab's tests or program, built with another version of its exercise file."""
+
+    executable: Path
+    warnings: str
+
+
+@cache
+def _without_randomisation() -> list[str]:
+    # Older sanitizer runtimes die at start-up where vm.mmap_rnd_bits is 32. Containers often
+    # forbid this cure, so it is tried first.
+    prefix = ["setarch", os.uname().machine, "--addr-no-randomize"]
+    works = shutil.which("setarch") and not subprocess.call(
+        [*prefix, "true"], stderr=subprocess.DEVNULL
+    )
+    return prefix if works else []
+
+
+def _diagnostics(ninja_output: str) -> str:
+    """What the compiler said, without colours or ninja's own lines."""
+    plain = re.sub(r"\x1b\[[0-9;]*[mK]", "", ninja_output)
+    plain = re.sub(r"^FAILED: .*\n.*\n", "", plain, flags=re.M)
+    return re.sub(r"^(ninja: |\[\d+/\d+\] ).*\n", "", plain, flags=re.M).strip()
+
+
+def _c_string(text: str) -> str:
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(text)) + '"'
+
+
+class Build:
+    def __init__(self, roots: Roots, sanitizer: str | None = None) -> None:
+        self.source = roots.source
+        self.sanitizer = sanitizer
+        self.folder = roots.build / f"sanitize-{sanitizer}" if sanitizer else roots.build
+
+    @property
+    def launcher(self) -> list[str]:
+        """What goes in front of a command that runs one of this build's programs."""
+        return _without_randomisation() if self.sanitizer else []
+
+    def program(self, lab: Lab) -> Path:
+        return self.folder / "labs" / lab.name / lab.name
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        # Two ninjas in one folder would damage each other's work.
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with (self.folder / ".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _run(self, command: list[str | Path], *, show: bool = False) -> None:
+        done = subprocess.run(
+            command,
+            stdout=sys.stderr if show else subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if done.returncode:
+            raise CourseError(f"the build failed\n{done.stdout or ''}")
+
+    def _update(self, targets: list[Path], *, show: bool = False) -> None:
+        if not (self.folder / "build.ninja").exists():
+            kind = f"with the {self.sanitizer} sanitizer" if self.sanitizer else "for measuring"
+            print(f"Setting up a build {kind}. This is done once.", file=sys.stderr)
+            options = []
+            if self.sanitizer:
+                options = [f"-Db_sanitize={SANITIZERS[self.sanitizer]}", "-Db_lundef=false"]
+                options += ["-Doptimization=1"]
+            self._run(["meson", "setup", *options, self.folder, self.source])
+        names = [target.relative_to(self.folder) for target in targets]
+        self._run(["ninja", "-C", self.folder, *names], show=show)
+
+    def compile(self, *targets: Path) -> None:
+        """Builds the targets, or everything."""
+        with self._locked():
+            self._update(list(targets), show=sys.stderr.isatty())
+
+    @cached_property
+    def _probe(self) -> Path:
+        probe = self.folder / "common" / "probe"
+        with self._locked():
+            self._update([probe])
+        return probe
+
+    def refusals(self, folder: Path) -> dict[str, str]:
+        """For each thing that a lab may need and this machine refuses, the reason and the fix."""
+        command: list[str | Path] = [*self.launcher, self._probe, folder]
+        try:
+            done = subprocess.run(command, capture_output=True, timeout=30, check=False)
+        except subprocess.TimeoutExpired as error:
+            done = subprocess.CompletedProcess(command, 1, b"", error.stderr or b"it hangs")
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            if not self.sanitizer:
+                raise CourseError(f"the probe of this machine failed: {said}")
+            raise SanitizerUnavailableError(
+                f"the {self.sanitizer} sanitizer is unavailable, because a trivial program fails "
+                f"under it ({said or 'a crash'}). Usual cures: sudo sysctl vm.mmap_rnd_bits=28; "
+                "no ulimit -v; no debugger or strace"
+            )
+        answers = (line.split("\t", 1) for line in os.fsdecode(done.stdout).splitlines())
+        return {answer[0]: answer[1] for answer in answers if len(answer) == 2 and answer[1]}
+
+    @contextmanager
+    def variant(self, lab: Lab, kind: str, source: bytes, shown_as: str) -> Iterator[Variant]:
+        """Builds `kind`, "test" or "program", with `source` as the lab's exercise file."""
+        target = self.folder / "labs" / f"{lab.number}-variant-{kind}"
+        placeholder = target.with_name(f"{lab.number}-variant.c")
+
+        def put(content: bytes, name: str) -> None:
+            placeholder.write_bytes(f"#line 1 {_c_string(name)}\n".encode() + content + b"\n")
+
+        with self._locked():
+            # Meson rewrites the placeholder when it reconfigures, so let that happen first.
+            self._update([self.folder / "build.ninja"])
+            if not target.exists():
+                # Everything else gets built here, outside the deadline, and is not the learner's
+                # fault if it fails.
+                put(lab.reference.read_bytes(), str(lab.reference))
+                self._update([target])
+            put(source, shown_as)
+            command = ["ninja", "-C", str(self.folder), str(target.relative_to(self.folder))]
+            # timeout(1) ends the compiler too, where Python's own deadline would end only ninja.
+            done = subprocess.run(
+                ["timeout", "--foreground", str(COMPILE_SECONDS), *command],
+                capture_output=True,
+                text=True,
+                errors="replace",
+                check=False,
+            )
+            if done.returncode:
+                overdue = f"The compiler did not finish in {COMPILE_SECONDS} s."
+                raise CompileError(_diagnostics(done.stdout) or overdue)
+            # A copy, so that the folder is free for the next variant while this one runs.
+            private = tempfile.TemporaryDirectory(prefix="variant-", dir=self.folder)
+            executable = Path(shutil.copy(target, Path(private.name) / lab.name))
+        with private:
+            yield Variant(executable, _diagnostics(done.stdout))

@@ -1,0 +1,103 @@
+"""Runs one Catch2 test case, and puts what happened into plain words."""
+
+import re
+import signal
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+from course.build import SANITIZER_OPTIONS, Build
+from course.errors import CANNOT_RUN
+from course.supervise import DEADLINE_SECONDS, Ending, supervise
+
+_HANGS = {
+    "deadlock": "Deadlock: every thread is asleep, and nothing is going to wake one. Look for a "
+    "wait whose signal or completion never comes, or a lock that is never released.",
+    "endless-loop": "Endless loop: the test kept running and never finished. Look for a loop "
+    "that goes round again without having made progress.",
+    "timeout": f"Time-out: the test did not finish in {DEADLINE_SECONDS} s.",
+}
+_SHOWN_LINES = 12
+
+
+@dataclass(frozen=True)
+class CaseResult:
+    test: str
+    verdict: str  # docs/instructors.md lists them
+    message: str = ""
+    output: str = ""  # the end of what the code printed
+
+
+def _text(element: ElementTree.Element | None) -> str:
+    return " ".join((element.text or "").split()) if element is not None else ""
+
+
+def _first_failure(case: ElementTree.Element) -> str:
+    """The sentences that the test attached to its first failed check, then the check itself."""
+    lines = []
+    for element in case:
+        if element.tag in ("Info", "Failure", "Exception"):
+            lines.append(_text(element))
+        if element.tag == "Expression":
+            found, _, expected = _text(element.find("Expanded")).partition(" == ")
+            if expected:
+                lines.append(f"Got {found}, expected {expected}.".replace('"', ""))
+            elif not lines:
+                lines.append(f"This is not true: {_text(element.find('Original'))}")
+        if element.tag in ("Expression", "Failure", "Exception"):
+            break
+    return "\n".join(lines)
+
+
+def _sanitizer_finding(output: str, exercise: str) -> str | None:
+    found = re.search(r"(?:ERROR|WARNING): (\w+Sanitizer: .*)|(\S+: runtime error: .*)", output)
+    if not found:
+        return None
+    headline = re.sub(r" (on (unknown )?address|at pc|\(pid=).*", "", found[1] or found[2])
+    frames = re.findall(rf"#\d+ (?:\S+ in )?(\w+) .*?({re.escape(exercise)}:\d+)", output)
+    places = [f"  in {function}() at {place}" for function, place in dict.fromkeys(frames)]
+    return "\n".join([headline, *places[:4]])
+
+
+def _read_report(report: Path) -> ElementTree.Element | None:
+    try:
+        return ElementTree.parse(report).find(".//TestCase")
+    except (OSError, ElementTree.ParseError):  # the process ended in the middle of it
+        return None
+
+
+def _judge(ending: Ending, case: ElementTree.Element | None, exercise: str) -> tuple[str, str]:
+    if ending.hang:
+        return ending.hang, _HANGS[ending.hang]
+    if unwritten := re.search(r"^step (\d+) is not written yet$", ending.output, re.M):
+        return "not-written", f"A TODO({unwritten[1]}, ...) is still to be replaced with your code."
+    # Before the sanitizers: a failed check ends the test early, which may leak.
+    if case is not None and (failure := _first_failure(case)):
+        return "failed", failure
+    if finding := _sanitizer_finding(ending.output, exercise):
+        if "data race" in finding:
+            return "race", f"Data race: two threads used the same memory with no lock.\n{finding}"
+        return "crash", f"Crash: {finding}"
+    if ending.status < 0:
+        return "crash", f"Crash: the test was ended by {signal.Signals(-ending.status).name}."
+    if case is None or ending.status not in (0, CANNOT_RUN):
+        return "crash", f"Crash: the program exited with status {ending.status} in mid-test."
+    if ending.status == CANNOT_RUN:
+        return "skipped", ending.output.rpartition("skipped: ")[2].strip()
+    return "passed", ""
+
+
+def run_case(build: Build, tests: Path, name: str, exercise: str) -> CaseResult:
+    with tempfile.TemporaryDirectory(dir=tests.parent) as folder:
+        report = Path(folder) / "report.xml"
+        command = [str(tests), name.replace(",", "\\,"), "--reporter", "xml", "--out", report.name]
+        ending = supervise(build.launcher + command, Path(folder), SANITIZER_OPTIONS)
+        verdict, message = _judge(ending, _read_report(report), exercise)
+    if verdict in ("passed", "skipped", "not-written"):
+        return CaseResult(name, verdict, message)
+    printed = re.split(r"^(?:={10,}|\w+Sanitizer:|.*: runtime error:)", ending.output, flags=re.M)[
+        0
+    ]
+    last_lines = [line[:200] for line in printed.strip().splitlines()[-_SHOWN_LINES:]]
+    return CaseResult(name, verdict, message, "\n".join(last_lines))

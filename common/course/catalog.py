@@ -1,0 +1,88 @@
+"""The labs, as their lab.toml files and test sources describe them."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+from course.errors import BAD_USAGE, CourseError
+from course.roots import Roots
+
+
+@dataclass(frozen=True)
+class Step:
+    number: int
+    title: str
+    hints: list[str]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    metric: str  # the one that is its result
+    better: str  # "higher" or "lower"
+    reading: str  # how to read its plot
+    axis: str = ""  # empty where the series are categories
+    fio: str = ""  # the options of the matching fio job
+
+
+@dataclass(frozen=True)
+class Lab:
+    folder: Path
+    title: str
+    exercise: str  # the name of the file that a learner completes
+    mine: str  # the EXPERIMENT/SERIES on which their code is measured
+    needs: list[str]  # without these the lab is skipped
+    wants: list[str]  # without these some of its series are
+    sanitizers: list[str]
+    steps: list[Step]
+    experiments: list[Experiment]
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def number(self) -> str:
+        return self.name.split("-")[0]
+
+    @property
+    def reference(self) -> Path:
+        return self.folder / self.exercise
+
+    def tests_of(self, step: Step) -> list[str]:
+        source = (self.folder / "test.cpp").read_text(encoding="utf-8")
+        return re.findall(rf'^TEST_CASE\("([^"]+)",\s*"\[step{step.number}\]"', source, re.M)
+
+
+def _load(description: Path) -> Lab:
+    fields = tomllib.loads(description.read_text(encoding="utf-8"))
+    steps = [Step(number, **step) for number, step in enumerate(fields.pop("steps"), 1)]
+    experiments = [Experiment(name, **rest) for name, rest in fields.pop("experiments").items()]
+    return Lab(description.parent, steps=steps, experiments=experiments, **fields)
+
+
+def all_labs(roots: Roots) -> list[Lab]:
+    return [_load(path) for path in sorted(roots.source.glob("labs/*/lab.toml"))]
+
+
+def select_labs(roots: Roots, words: list[str]) -> list[Lab]:
+    """Each word is a number, a folder or a track such as 1xx. No words means every lab."""
+    labs = all_labs(roots)
+    chosen: set[str] = set()
+    for word in words:
+        wanted = Path(word).name.lower()
+        found = {lab.name for lab in labs if wanted in (lab.number, lab.name, lab.number[0] + "xx")}
+        if not found:
+            raise CourseError(f"there is no lab {word!r}; ./lab list names them", BAD_USAGE)
+        chosen |= found
+    return [lab for lab in labs if lab.name in chosen or not words]
+
+
+def select_lab(roots: Roots, word: str) -> Lab:
+    labs = select_labs(roots, [word])
+    if len(labs) > 1:
+        raise CourseError(
+            f"{word} is a whole track; name one lab, such as {labs[0].number}", BAD_USAGE
+        )
+    return labs[0]

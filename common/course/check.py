@@ -1,0 +1,100 @@
+"""Judges one version of a lab's exercise file, step by step."""
+
+import codecs
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from course.build import Build, CompileError, SanitizerUnavailableError
+from course.cases import CaseResult, run_case
+from course.catalog import Lab, Step
+from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError
+from course.roots import Roots, shown
+
+SOURCE_LIMIT = 1 << 20
+
+
+@dataclass
+class Report:
+    lab: Lab
+    file: str
+    steps: list[str]  # "passed", "skipped", "not-reached" or the verdict of the failure
+    failure: CaseResult | None = None
+    skips: list[str] = field(default_factory=list)
+    warnings: str = ""
+
+    @property
+    def verdict(self) -> str:
+        if self.failure:
+            return self.failure.verdict
+        return "skipped" if self.skips else "passed"
+
+    @property
+    def status(self) -> int:
+        return {"passed": DONE, "skipped": CANNOT_RUN}.get(self.verdict, FAILED)
+
+
+def read_answer(path: Path) -> bytes:
+    if path.stat().st_size > SOURCE_LIMIT:
+        raise CourseError(f"{shown(path)} is over 1 MiB, the limit for an answer", BAD_USAGE)
+    source = path.read_bytes()
+    if b"\0" in source:
+        raise CourseError(f"{shown(path)} is UTF-16 or not text; save it as UTF-8", BAD_USAGE)
+    # A compiler accepts the mark only at the very start, and a line is about to go before it.
+    return source.removeprefix(codecs.BOM_UTF8)
+
+
+def _run_step(lab: Lab, step: Step, programs: list[tuple[Build, Path]]) -> list[CaseResult]:
+    """Results in the order of the tests, up to the first failure."""
+    results = []
+    with ThreadPoolExecutor(2) as pool:
+        runs = [
+            pool.submit(run_case, build, tests, name, lab.exercise)
+            for build, tests in programs
+            for name in lab.tests_of(step)
+        ]
+        try:
+            for run in runs:
+                results.append(run.result())
+                if results[-1].verdict not in ("passed", "skipped"):
+                    break
+        finally:
+            pool.shutdown(cancel_futures=True)
+    return results
+
+
+def _run_steps(report: Report, programs: list[tuple[Build, Path]]) -> None:
+    lacks_a_sanitizer = bool(report.skips)
+    for index, step in enumerate(report.lab.steps):
+        results = _run_step(report.lab, step, programs)
+        if results[-1].verdict not in ("passed", "skipped"):
+            report.failure = results[-1]
+            report.steps[index] = report.failure.verdict
+            return
+        skips = [result.message for result in results if result.verdict == "skipped"]
+        report.skips = list(dict.fromkeys(report.skips + skips))
+        report.steps[index] = "skipped" if skips or lacks_a_sanitizer else "passed"
+
+
+def check_source(roots: Roots, lab: Lab, source: bytes, file: str) -> Report:
+    report = Report(lab, file, ["not-reached"] * len(lab.steps))
+    with ExitStack() as variants:
+        programs = []
+        for build in (Build(roots, sanitizer) for sanitizer in lab.sanitizers):
+            try:
+                refusals = build.refusals(build.folder)
+                if unmet := [refusals[need] for need in lab.needs if need in refusals]:
+                    return replace(report, steps=["skipped"] * len(lab.steps), skips=unmet)
+                variant = variants.enter_context(build.variant(lab, "test", source, file))
+            except SanitizerUnavailableError as reason:
+                report.skips.append(str(reason))
+            except CompileError as messages:
+                return replace(report, failure=CaseResult("", "compile-error", str(messages)))
+            else:
+                programs.append((build, variant.executable))
+                report.warnings = variant.warnings
+        if not programs:
+            return replace(report, steps=["skipped"] * len(lab.steps))
+        _run_steps(report, programs)
+    return report

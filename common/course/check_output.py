@@ -1,0 +1,76 @@
+"""A check's report, for a learner and for an autograder."""
+
+import json
+import textwrap
+from dataclasses import asdict
+
+from course.check import Report
+from course.errors import printable
+
+_STEP_WORDS = {"not-written": "not written yet", "not-reached": "-", "endless-loop": "endless loop"}
+_COMPILER_LINES = 30
+
+
+def _indented(text: str) -> str:
+    return "\n".join(
+        textwrap.fill(line, 100, initial_indent="  ", subsequent_indent="  ")
+        for line in text.splitlines()
+    )
+
+
+def _compiler_says(messages: str) -> str:
+    lines = messages.splitlines()
+    return textwrap.indent("\n".join(lines[:_COMPILER_LINES]), "  ") + (
+        "\n  ..." if len(lines) > _COMPILER_LINES else ""
+    )
+
+
+def _conclusion(report: Report) -> list[str]:
+    failure, number = report.failure, report.lab.number
+    if failure is None and report.skips:
+        return [
+            "Skipped: this machine cannot run all of the checks.",
+            *map(_indented, report.skips),
+        ]
+    if failure is None:
+        return [f"All steps pass. To measure your code: ./lab run {number} --mine"]
+    if failure.verdict == "compile-error":
+        return ["It does not compile:", _compiler_says(failure.message)]
+    hint = f"\nFor a hint: ./lab hint {number}"
+    if failure.verdict == "not-written":
+        return [failure.message + hint]
+    lines = [f'The test "{failure.test}" did not pass:', _indented(failure.message)]
+    if failure.output:
+        lines += ["The last that it printed:", textwrap.indent(failure.output, "  ")]
+    return [*lines, hint]
+
+
+def as_text(report: Report) -> str:
+    lines = [f"Checking {report.file}", ""]
+    width = max(len(step.title) for step in report.lab.steps)
+    for step, verdict in zip(report.lab.steps, report.steps, strict=True):
+        lines.append(
+            f"  Step {step.number}  {step.title:{width}}  {_STEP_WORDS.get(verdict, verdict)}"
+        )
+    if report.warnings:
+        lines += ["", "The compiler warns:", _compiler_says(report.warnings)]
+    return printable("\n".join([*lines, "", *_conclusion(report)]))
+
+
+def as_json(report: Report) -> str:
+    return json.dumps(
+        {
+            "format": 1,
+            "lab": report.lab.name,
+            "file": report.file,
+            "verdict": report.verdict,
+            "steps_passed": report.steps.count("passed"),
+            "steps": [
+                {"number": step.number, "title": step.title, "verdict": verdict}
+                for step, verdict in zip(report.lab.steps, report.steps, strict=True)
+            ],
+            "failure": asdict(report.failure) if report.failure else None,
+            "skips": report.skips,
+            "warnings": report.warnings,
+        }
+    )

@@ -1,0 +1,64 @@
+"""./lab doctor: what this machine can run, why not, and the fix."""
+
+import resource
+import shutil
+from pathlib import Path
+
+from course.build import SANITIZERS, Build, SanitizerUnavailableError
+from course.catalog import all_labs
+from course.errors import BAD_USAGE, CANNOT_RUN, DONE, CourseError, printable
+from course.machine import describe_machine
+from course.roots import Roots, shown
+
+_MIB = 1 << 20
+
+
+def _notes(roots: Roots, folder: Path, *, in_ram: bool) -> list[str]:
+    notes = []
+    if in_ram:
+        notes.append(f"{shown(folder)} is in RAM, so its figures describe no disk; use --dir")
+    if (free := shutil.disk_usage(folder).free) < 128 * _MIB and not in_ram:
+        notes.append(f"only {free // _MIB} MiB are free; use --dir, or a --size below 128M")
+    locked = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
+    if 0 <= locked < 4 * _MIB:
+        notes.append(
+            f"the locked-memory limit is {locked // 1024} KiB, so deep rings and registered "
+            "buffers may be skipped; raise it with ulimit -l or in /etc/security/limits.conf"
+        )
+    if not shutil.which("fio"):
+        notes.append("fio is not installed; ./lab run --peers offers to install it")
+    for build in (Build(roots, sanitizer) for sanitizer in SANITIZERS):
+        try:
+            build.refusals(folder)
+        except SanitizerUnavailableError as reason:
+            notes.append(str(reason))
+        except CourseError:
+            notes.append(
+                f"./lab check cannot build with the {build.sanitizer} sanitizer; install the "
+                "compiler's runtime libraries (with clang, libclang-rt-dev)"
+            )
+    return notes
+
+
+def doctor(roots: Roots, folder: Path) -> int:
+    if not folder.is_dir():
+        raise CourseError(f"--dir: there is no folder {shown(folder)!r}", BAD_USAGE)
+    build = Build(roots)
+    refusals = build.refusals(folder)
+    machine = describe_machine(build, folder)
+    notes = _notes(roots, folder, in_ram=bool(machine["in_ram"]))
+    for fact, value in machine.items():
+        print(printable(f"{fact:16}{value}"))
+    print()
+    status = DONE
+    for lab in all_labs(roots):
+        if unmet := [refusals[need] for need in lab.needs if need in refusals]:
+            state, status = f"cannot run: {unmet[0]}", CANNOT_RUN
+        elif unmet := [refusals[want] for want in lab.wants if want in refusals]:
+            state = f"runs in part: {unmet[0]}"
+        else:
+            state = "ready"
+        print(printable(f"{lab.name:20}{state}"))
+    for note in notes:
+        print(printable(f"\nNote: {note}."))
+    return status

@@ -1,0 +1,180 @@
+"""The learner's loop: list, start, check and hint."""
+
+import itertools
+import os
+import textwrap
+import time
+from pathlib import Path
+
+from course.cases import CaseResult
+from course.catalog import Lab, all_labs
+from course.check import Report, check_source, read_answer
+from course.check_output import as_json, as_text
+from course.errors import BAD_USAGE, DONE, CourseError
+from course.progress import Progress, fingerprint
+from course.roots import Roots, shown
+from course.starter import make_starter
+
+_WATCH_INTERVAL = 0.2
+
+
+def answer_path(roots: Roots, lab: Lab) -> Path:
+    return roots.work / lab.name / lab.exercise
+
+
+def _write_editor_flags(roots: Roots, lab: Lab, folder: Path) -> None:
+    """clangd reads this file. The paths are relative, so that the checkout can move."""
+    flags = folder / "compile_flags.txt"
+    earlier = [other.folder for other in all_labs(roots) if other.name < lab.name]
+    includes = [lab.folder, roots.source / "common", *earlier]
+    lines = ["-std=c11", "-D_GNU_SOURCE", "-Wall"]
+    lines += [f"-I{os.path.relpath(path, folder)}" for path in includes]
+    if not flags.exists():
+        flags.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def start(roots: Roots, lab: Lab, *, reset: bool) -> int:
+    answer = answer_path(roots, lab)
+    answer.parent.mkdir(parents=True, exist_ok=True)
+    _write_editor_flags(roots, lab, answer.parent)
+    if reset and os.path.lexists(answer):
+        names = (answer.with_stem(f"{answer.stem}.old{n}") for n in itertools.count(1))
+        kept = answer.rename(next(name for name in names if not os.path.lexists(name)))
+        Progress().save_beside(answer)
+        print(f"Your earlier answer is now {shown(kept)}.")
+    try:
+        with answer.open("x", encoding="utf-8") as stream:
+            stream.write(make_starter(lab.reference.read_text(encoding="utf-8")))
+    except FileExistsError:
+        print("You have started this lab already, and your file is untouched.")
+        print(f"To begin again and keep a copy: ./lab start {lab.number} --reset\n")
+    print(f"Read   {shown(lab.folder / 'README.md')}")
+    print(f"Open   {shown(answer)} and replace each TODO(...) line:")
+    for step in lab.steps:
+        print(f"         step {step.number}: {step.title}")
+    print(f"Check  ./lab check {lab.number}")
+    return DONE
+
+
+def _find_answer(roots: Roots, lab: Lab, elsewhere: Path | None) -> Path:
+    if elsewhere is None:
+        places = [answer_path(roots, lab)]
+        problem = f"there is no {shown(places[0])}; ./lab start {lab.number} makes it"
+    else:
+        places = [elsewhere / lab.name / lab.exercise, elsewhere / lab.exercise]
+        problem = f"there is neither {shown(places[0])} nor {shown(places[1])}"
+    for place in places:
+        if place.is_file():
+            return place
+    raise CourseError(problem, BAD_USAGE)
+
+
+def check_answer(roots: Roots, lab: Lab, elsewhere: Path | None = None) -> Report:
+    answer = _find_answer(roots, lab, elsewhere)
+    source = read_answer(answer)
+    report = check_source(roots, lab, source, shown(answer))
+    if elsewhere is None:  # a submission is only ever read
+        progress = Progress.beside(answer)
+        progress.checked, progress.verdict = fingerprint(source), report.verdict
+        progress.steps = report.steps
+        progress.save_beside(answer)
+    return report
+
+
+def _check_and_print(roots: Roots, lab: Lab, elsewhere: Path | None, *, json: bool) -> int:
+    try:
+        report = check_answer(roots, lab, elsewhere)
+    except CourseError as error:
+        if not json or error.status != BAD_USAGE:
+            raise
+        # An autograder gets a record for a missing or unreadable file too.
+        failure = CaseResult("", "no-answer", str(error))
+        print(as_json(Report(lab, "", ["not-reached"] * len(lab.steps), failure)), flush=True)
+        return BAD_USAGE
+    print(as_json(report) if json else as_text(report), flush=True)
+    return report.status
+
+
+def _saved_state(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except FileNotFoundError:  # some editors remove the file for a moment while saving
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def check(roots: Roots, lab: Lab, elsewhere: Path | None, *, json: bool, watch: bool) -> int:
+    if not watch:
+        return _check_and_print(roots, lab, elsewhere, json=json)
+    answer, checked = _find_answer(roots, lab, elsewhere), None
+    while True:
+        state = _saved_state(answer)
+        time.sleep(_WATCH_INTERVAL)
+        if state in (None, checked) or state != _saved_state(answer):  # or it is being written
+            continue
+        checked = state
+        try:
+            _check_and_print(roots, lab, elsewhere, json=json)
+        except CourseError as error:
+            print(error)
+        if not json:
+            print("\nWatching for the next save. Ctrl-C stops.\n", flush=True)
+
+
+def hint(roots: Roots, lab: Lab) -> int:
+    report = check_answer(roots, lab)
+    if report.failure is None or report.failure.verdict == "compile-error":
+        print(as_text(report))
+        return DONE
+    step = lab.steps[report.steps.index(report.verdict)]
+    answer = answer_path(roots, lab)
+    progress = Progress.beside(answer)
+    given = progress.hints_given.get(str(step.number), 0)
+    progress.hints_given[str(step.number)] = count = min(given + 1, len(step.hints))
+    progress.save_beside(answer)
+
+    print(f"Step {step.number}: {step.title}")
+    first = 0 if given == count else count - 1  # once they have run out, show them all
+    for index in range(first, count):
+        print(
+            "\n" + textwrap.fill(f"Hint {index + 1} of {len(step.hints)}: {step.hints[index]}", 100)
+        )
+    if given == count:
+        print(f"\nThose are all the hints. The reference is {shown(lab.reference)}.")
+    return DONE
+
+
+def _state(roots: Roots, lab: Lab) -> str:
+    answer = answer_path(roots, lab)
+    if not answer.is_file():
+        return "not started"
+    progress = Progress.beside(answer)
+    if not progress.checked:
+        return "started"
+    state = f"{progress.steps.count('passed')} of {len(lab.steps)} steps"
+    state = {"passed": "done", "skipped": "skipped"}.get(progress.verdict, state)
+    try:
+        unchanged = progress.checked == fingerprint(read_answer(answer))
+    except CourseError:
+        unchanged = False
+    return state if unchanged else f"{state}, edited since"
+
+
+def list_labs(roots: Roots) -> int:
+    labs = all_labs(roots)
+    states = [_state(roots, lab) for lab in labs]
+    name_width, state_width = max(len(lab.name) for lab in labs), max(map(len, states))
+    for lab, state in zip(labs, states, strict=True):
+        print(f"{lab.name:{name_width}}  {state:{state_width}}  {lab.title}")
+    # A lab in progress comes before an earlier one that was left out.
+    pending = [
+        (s == "not started", lab.number)
+        for lab, s in zip(labs, states, strict=True)
+        if s not in ("done", "skipped")
+    ]
+    if pending:
+        is_new, number = min(pending)
+        print(f"\nNext: ./lab {'start' if is_new else 'check'} {number}")
+    else:
+        print("\nThere is no lab left to do. Each lesson ends with a stretch task.")
+    return DONE

@@ -1,0 +1,67 @@
+"""The facts about a machine that explain its results, and none that identify it."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from course.build import Build
+
+_QUEUE_SETTINGS = ("scheduler", "rotational", "write_cache", "nomerges", "max_sectors_kb")
+
+
+def _output_of(*command: str | Path) -> str:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return ""
+
+
+def _read(path: Path) -> str:
+    return path.read_text(errors="replace").strip() if path.exists() else ""
+
+
+def commit_of(source: Path) -> str | None:
+    if not (source / ".git").exists():
+        return None
+    commit = _output_of("git", "-C", source, "rev-parse", "--short", "HEAD")
+    code = ("labs/*.[ch]", "common/*.[ch]", "*meson.build")
+    changed = _output_of("git", "-C", source, "status", "--porcelain", "--", *code)
+    return (commit + "-modified" * bool(changed)) or None
+
+
+def _storage(folder: Path) -> dict[str, object]:
+    # findmnt tells ext4 from ext2, but knows nothing inside a chroot.
+    mounts = _output_of("findmnt", "--noheadings", "--output", "FSTYPE", "--target", folder)
+    filesystem = mounts.rpartition("\n")[2] or _output_of("stat", "-f", "-c", "%T", folder)
+    facts: dict[str, object] = {
+        "filesystem": filesystem,
+        "in_ram": filesystem in ("tmpfs", "ramfs"),
+    }
+    number = folder.stat().st_dev
+    disk = Path(f"/sys/dev/block/{os.major(number)}:{os.minor(number)}").resolve()
+    if (disk / "partition").exists():
+        disk = disk.parent
+    if not (disk / "queue").exists():
+        return facts | {"device": None}
+    driver = (disk / "device" / "driver").resolve()
+    facts["device"] = _read(disk / "device" / "model") or (driver if driver.exists() else disk).name
+    for setting in _QUEUE_SETTINGS:
+        facts[setting] = re.sub(r".*\[(.*)\].*", r"\1", _read(disk / "queue" / setting))
+    return facts
+
+
+def describe_machine(build: Build, scratch_folder: Path) -> dict[str, object]:
+    cpu_info = _read(Path("/proc/cpuinfo"))
+    model = re.search(r"^model name\s*: (.*)", cpu_info, re.M)
+    compilers = json.loads(_output_of("meson", "introspect", "--compilers", build.folder) or "{}")
+    compiler = compilers.get("host", {}).get("c", {})
+    return {
+        "cpu": model[1] if model else os.uname().machine,
+        "cores": len(os.sched_getaffinity(0)),
+        "memory_gib": round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 2**30),
+        "virtual": " hypervisor" in cpu_info or bool(_output_of("systemd-detect-virt", "--vm")),
+        "kernel": os.uname().release,
+        "compiler": f"{compiler.get('id')} {compiler.get('version')}",
+    } | _storage(scratch_folder)

@@ -1,0 +1,47 @@
+"""./lab run --mine: a learner's code beside the reference, as one more experiment."""
+
+import statistics
+from collections import defaultdict
+from dataclasses import replace
+
+from course.build import Build
+from course.catalog import Lab
+from course.check import read_answer
+from course.check_output import as_text
+from course.errors import CourseError
+from course.learner import answer_path, check_answer
+from course.program import ProgressLine, run_program
+from course.results import Row
+from course.roots import Roots, shown
+
+EXPERIMENT = "mine"
+
+
+def require_passing(roots: Roots, lab: Lab) -> None:
+    # Leaving out a sync, say, is a fine way to be fast, and the data would still read back.
+    report = check_answer(roots, lab)
+    if report.failure:
+        raise CourseError(f"only code that passes is measured.\n\n{as_text(report)}")
+
+
+def measure_mine(
+    roots: Roots, lab: Lab, options: list[str], repeats: int, progress: ProgressLine
+) -> list[Row]:
+    build, answer = Build(roots), answer_path(roots, lab)
+    samples: defaultdict[Row, list[float]] = defaultdict(list)
+    with build.variant(lab, "program", read_answer(answer), shown(answer)) as variant:
+        # The two are separate programs, so taking turns means one repeat to a run.
+        sides = [("reference", build.program(lab)), ("mine", variant.executable)]
+        for repeat in range(repeats):
+            progress.show(repeat / repeats, "yours and the reference, in turns")
+            for series, program in sides:
+                once = [*options, "--only", lab.mine, "--repeats", "1"]
+                for row in run_program(program, once, None).rows:
+                    point = Row(EXPERIMENT, series, row.x, row.metric, row.unit, 0, 0, 0, 0)
+                    samples[point].append(row.median)
+            sides.reverse()
+    progress.clear()
+    return [
+        replace(point, median=statistics.median(v), min=min(v), max=max(v), repeats=len(v))
+        for point, v in samples.items()
+    ]

@@ -1,0 +1,81 @@
+"""Runs a lab's program and collects its rows, showing progress meanwhile."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError
+from course.results import Row, parse_rows
+
+_BAR_WIDTH = 24
+
+
+@dataclass
+class Measurement:
+    rows: list[Row] = field(default_factory=list)
+    parameters: dict[str, float] = field(default_factory=dict)
+    skipped: list[dict[str, object]] = field(default_factory=list)
+
+
+class ProgressLine:
+    """A bar on a terminal. In a log, one line for each experiment."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.stage = ""
+
+    def show(self, fraction: float, stage: str) -> None:
+        if sys.stderr.isatty():
+            bar = ("#" * round(fraction * _BAR_WIDTH)).ljust(_BAR_WIDTH, ".")
+            line = f"{self.label} [{bar}] {fraction:4.0%} {stage}"
+            width = shutil.get_terminal_size().columns - 1
+            print(f"\r{line[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
+        elif stage != self.stage:
+            print(f"{self.label} {fraction:4.0%} {stage}", file=sys.stderr, flush=True)
+        self.stage = stage
+
+    def clear(self) -> None:
+        if sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def run_program(program: Path, options: list[str], progress: ProgressLine | None) -> Measurement:
+    """A lab that cannot run here gives no rows and the reason. Any other failure is raised."""
+    result, remarks = Measurement(), []
+    command = ["setpriv", "--pdeathsig", "KILL", str(program), "--csv", "--events", *options]
+    with (
+        tempfile.TemporaryFile("w+") as table,
+        subprocess.Popen(
+            command, stdout=table, stderr=subprocess.PIPE, text=True, errors="replace"
+        ) as process,
+    ):
+        try:
+            for line in process.stderr or ():
+                match line.rstrip("\n").split("\t"):
+                    case ["progress", done, total, stage]:
+                        if progress:
+                            progress.show(int(done) / int(total), stage)
+                    case ["parameter", name, value]:
+                        result.parameters[name] = int(value) if value.isdigit() else float(value)
+                    case ["skip", experiment, series, x, reason]:
+                        point = {"experiment": experiment, "series": series, "x": int(x)}
+                        result.skipped.append(point | {"reason": reason})
+                    case _:
+                        remarks.append(line.strip().removeprefix(f"{program.name}: "))
+            status = process.wait()
+        finally:
+            process.kill()
+            if progress:
+                progress.clear()
+        table.seek(0)
+        said = "\n".join(remarks) or f"the program ended with status {status}"
+        if status == DONE:
+            result.rows = parse_rows(table.read(), program.name)
+        elif status == CANNOT_RUN:
+            result.skipped = result.skipped or [{"reason": said}]
+        else:
+            raise CourseError(said, BAD_USAGE if status == BAD_USAGE else FAILED)
+    return result

@@ -1,0 +1,127 @@
+"""./lab test --course: proves that each lab's exercise can be done and its tests can fail."""
+
+import email
+import subprocess
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from course.build import Build, CompileError, SanitizerUnavailableError
+from course.cases import run_case
+from course.catalog import Lab
+from course.check import check_source
+from course.errors import CANNOT_RUN, DONE, FAILED
+from course.roots import Roots
+from course.starter import make_starter, marked_steps
+
+LEAST_MISTAKES = 3
+_MISTAKE_HEADERS = ("Why", "Caught-by", "Verdict", "Says")
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str  # "reference", "starter", "step" or "mistake"
+    name: str
+    outcome: str  # "passed", "failed" or "skipped"
+    detail: str = ""
+
+
+def _prove_stage(roots: Roots, lab: Lab, solved: int) -> Finding:
+    """With the first steps solved, exactly those pass, and the next is found to be unwritten."""
+    reference, total = lab.reference.read_text(encoding="utf-8"), len(lab.steps)
+    if solved == total:
+        kind, name, source = "reference", "the reference passes", reference
+    else:
+        kind, source = "step" if solved else "starter", make_starter(reference, solved)
+        name = (
+            f"step {solved} passes without the rest" if solved else "the starter builds and fails"
+        )
+    report = check_source(roots, lab, source.encode(), lab.exercise)
+    expected = (["passed"] * solved + ["not-written"] + ["not-reached"] * total)[:total]
+    if report.warnings:
+        return Finding(kind, name, "failed", report.warnings)
+    if report.steps == expected:
+        return Finding(kind, name, "passed")
+    if report.skips and report.verdict in ("skipped", "not-written"):
+        return Finding(kind, name, "skipped", report.skips[0])
+    said = report.failure.message if report.failure else ""
+    return Finding(kind, name, "failed", f"the steps gave {report.steps}\n{said}")
+
+
+def prove_mistake(roots: Roots, lab: Lab, patch: Path, repeats: int) -> Finding:
+    def finding(outcome: str, detail: str = "") -> Finding:
+        return Finding("mistake", f"{patch.stem} is caught", outcome, detail)
+
+    message = email.message_from_string(patch.read_text(encoding="utf-8"))
+    header = {name: " ".join(message.get(name, "").split()) for name in _MISTAKE_HEADERS}
+    if not all(header.values()) or header["Verdict"] in ("passed", "skipped"):
+        return finding("failed", f"it needs {', '.join(_MISTAKE_HEADERS)} and a failing verdict")
+    if not any(header["Caught-by"] in lab.tests_of(step) for step in lab.steps):
+        return finding("failed", f"no step has a test named {header['Caught-by']!r}")
+    options = ["--fuzz=0", "--forward", "--silent", "--reject-file=-", "--output=-"]
+    patched = subprocess.run(
+        ["patch", *options, str(lab.reference), str(patch)], capture_output=True, check=False
+    )
+    if patched.returncode:
+        return finding("failed", "the patch no longer applies")
+
+    build = Build(roots, "thread" if header["Verdict"] == "race" else "address")
+    try:
+        build.refusals(build.folder)
+        with build.variant(lab, "test", patched.stdout, lab.exercise) as variant:
+            for run in range(1, repeats + 1):
+                result = run_case(build, variant.executable, header["Caught-by"], lab.exercise)
+                if result.verdict == "skipped":
+                    return finding("skipped", result.message)
+                if result.verdict != header["Verdict"] or header["Says"] not in result.message:
+                    return finding(
+                        "failed",
+                        f"run {run} should give {header['Verdict']} with {header['Says']!r}, and "
+                        f"gave {result.verdict}\n{result.message}",
+                    )
+    except SanitizerUnavailableError as reason:
+        return finding("skipped", str(reason))
+    except CompileError as messages:
+        return finding("failed", f"it no longer compiles\n{messages}")
+    return finding("passed")
+
+
+def _prove_lab(roots: Roots, lab: Lab, repeats: int) -> Iterator[Finding]:
+    marked = marked_steps(lab.reference.read_text(encoding="utf-8"))
+    if marked != {step.number for step in lab.steps} or not all(map(lab.tests_of, lab.steps)):
+        yield Finding("step", "each step has a task and a test", "failed", "see lab.toml")
+        return
+    for solved in (len(lab.steps), *range(len(lab.steps))):
+        yield _prove_stage(roots, lab, solved)
+    patches = sorted(lab.folder.glob("mistakes/*.patch"))
+    if len(patches) < LEAST_MISTAKES:
+        yield Finding("mistake", f"there are {LEAST_MISTAKES} planted mistakes", "failed")
+    for patch in patches:
+        yield prove_mistake(roots, lab, patch, repeats)
+
+
+def prove_course(roots: Roots, labs: list[Lab], *, repeats: int, strict: bool) -> int:
+    findings = []
+    for lab in labs:
+        print(lab.name, flush=True)
+        for finding in _prove_lab(roots, lab, repeats):
+            findings.append(finding)
+            word = {"passed": "ok", "failed": "FAILED"}.get(finding.outcome, finding.outcome)
+            detail = "".join(f"\n            {line}" for line in finding.detail.splitlines())
+            print(f"  {word:8}{finding.name}{detail}", flush=True)
+
+    print()
+    for kind, claim in (
+        ("reference", "references pass"),
+        ("starter", "starters build and fail"),
+        ("step", "earlier steps pass without the later ones"),
+        ("mistake", "mistakes are caught" + (f" on {repeats} runs of {repeats}" * (repeats > 1))),
+    ):
+        outcomes = [finding.outcome for finding in findings if finding.kind == kind]
+        print(f"{outcomes.count('passed')} of {len(outcomes)} {claim}")
+    counts = Counter(finding.outcome for finding in findings)
+    print(f"{counts['passed']} passed, {counts['failed']} failed, {counts['skipped']} skipped")
+    if counts["failed"] or (strict and counts["skipped"]):
+        return FAILED
+    return DONE if counts["passed"] else CANNOT_RUN

@@ -1,0 +1,151 @@
+"""Stored results, format 1. docs/results.md describes it."""
+
+import csv
+import io
+import json
+import math
+import re
+from dataclasses import astuple, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from course.errors import CourseError
+from course.roots import replace_files, shown
+
+FORMAT = 1
+SIZE_LIMIT = 1 << 20
+
+
+@dataclass(frozen=True)
+class Row:
+    experiment: str
+    series: str
+    x: float
+    metric: str
+    unit: str
+    median: float
+    min: float
+    max: float
+    repeats: float
+
+
+COLUMNS = [column.name for column in fields(Row)]
+_NUMERIC = {column.name for column in fields(Row) if column.type is float}
+
+
+@dataclass(frozen=True)
+class Results:
+    """One lab on one machine."""
+
+    rows: list[Row]
+    about: dict[str, Any]  # the JSON file; empty if there is none
+
+
+def _number(text: str, column: str, delimiter: str) -> float:
+    # Spreadsheets that separate by semicolons do so because their decimal mark is the comma.
+    plain = text.replace(",", ".") if delimiter == ";" else text
+    if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain) or math.isinf(float(plain)):
+        raise ValueError(f"{column} is {text!r}, and should be a plain number that is not negative")
+    return float(plain)
+
+
+def _row(cells: dict[str, str], delimiter: str) -> Row:
+    values: dict[str, Any] = {}
+    for column in COLUMNS:
+        text = cells.get(column, "")
+        if not text or not text.isprintable():
+            raise ValueError(f"{column} is empty or has a control character")
+        if column in _NUMERIC:
+            values[column] = _number(text, column, delimiter)
+        else:
+            values[column] = text if column == "unit" else text.lower()
+    row = Row(**values)
+    if not row.min <= row.median <= row.max:
+        raise ValueError("the median is not between min and max")
+    return row
+
+
+def _find_header(lines: list[str], origin: str) -> tuple[int, str, list[str]]:
+    """Its index, its delimiter and its names. A title may stand above it."""
+    for index, line in enumerate(lines):
+        for delimiter in ",;\t":
+            names = [name.strip(' "').lower() for name in line.strip("\r\n").split(delimiter)]
+            if set(COLUMNS) <= set(names):
+                if any(names.count(column) > 1 for column in COLUMNS):
+                    raise CourseError(f"{origin}, line {index + 1}: a column is named twice")
+                return index, delimiter, names
+    raise CourseError(f"{origin}: no line is a header with the columns {', '.join(COLUMNS)}")
+
+
+def parse_rows(text: str, origin: str) -> list[Row]:
+    lines = io.StringIO(text, newline=None).readlines()
+    header, delimiter, names = _find_header(lines, origin)
+    reader = csv.reader(lines[header + 1 :], delimiter=delimiter, skipinitialspace=True)
+    rows: dict[tuple[str, str, float, str], Row] = {}
+    units: dict[tuple[str, str], str] = {}
+    try:
+        for cells in ([cell.strip() for cell in record] for record in reader):
+            if not any(cells):
+                continue
+            if any(cells[len(names) :]):
+                raise ValueError("it has more cells than the header; is a comma inside a number?")
+            row = _row(dict(zip(names, cells, strict=False)), delimiter)
+            if rows.setdefault((row.experiment, row.series, row.x, row.metric), row) is not row:
+                raise ValueError("the same point stands on an earlier line")
+            if (unit := units.setdefault((row.experiment, row.metric), row.unit)) != row.unit:
+                raise ValueError(f"{row.metric} is in {row.unit!r} here and in {unit!r} above")
+    except (ValueError, csv.Error) as error:
+        raise CourseError(f"{origin}, line {header + 1 + reader.line_num}: {error}") from None
+    return list(rows.values())
+
+
+def format_rows(rows: list[Row]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for row in rows:
+        writer.writerow(cell if isinstance(cell, str) else f"{cell:.12g}" for cell in astuple(row))
+    return text.getvalue().encode()
+
+
+def _read_text(path: Path) -> str:
+    if not path.is_file() or path.stat().st_size > SIZE_LIMIT:
+        raise CourseError(f"{shown(path)} is not a plain file of at most 1 MiB")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise CourseError(f"{shown(path)} is not UTF-8; save it in that encoding") from None
+
+
+def _read_about(path: Path) -> dict[str, Any]:
+    try:
+        about = json.loads(_read_text(path))
+    except json.JSONDecodeError as error:
+        raise CourseError(f"{shown(path)}, line {error.lineno}: {error.msg}") from None
+    if not isinstance(about, dict) or about.get("format") != FORMAT:
+        raise CourseError(
+            f"{shown(path)} is not in format {FORMAT}, the one that this release reads"
+        )
+    skipped = about.get("skipped", [])
+    records = [about.get("machine", {}), about.get("parameters", {})]
+    if not isinstance(skipped, list) or not all(isinstance(r, dict) for r in records + skipped):
+        raise CourseError(f"{shown(path)}: machine, parameters and each skip must be objects")
+    return about
+
+
+def load_results(folder: Path, lab_name: str) -> Results | None:
+    table, about = folder / f"{lab_name}.csv", folder / f"{lab_name}.json"
+    if not table.exists():
+        return None
+    description = _read_about(about) if about.exists() else {}
+    return Results(parse_rows(_read_text(table), shown(table)), description)
+
+
+def store_results(folder: Path, lab_name: str, results: Results) -> None:
+    about = json.dumps({"format": FORMAT} | results.about, indent=2) + "\n"
+    replace_files(
+        {
+            folder / f"{lab_name}.csv": format_rows(results.rows),
+            folder / f"{lab_name}.json": about.encode(),
+        }
+    )

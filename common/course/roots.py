@@ -1,0 +1,66 @@
+"""Where things are read from and written to."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from course.errors import BAD_USAGE, CourseError
+
+
+@dataclass(frozen=True)
+class Roots:
+    source: Path  # only ever read
+    build: Path
+    output: Path  # holds data/, plots/ and work/
+
+    @staticmethod
+    def from_environment() -> "Roots":
+        source = Path(__file__).resolve().parents[2]
+        return Roots(
+            source,
+            Path(os.environ.get("FASTPATH_BUILD") or source / "build").resolve(),
+            Path(os.environ.get("FASTPATH_OUTPUT") or source).resolve(),
+        )
+
+    def data(self, name: str) -> Path:
+        return self.output / "data" / _folder_name(name)
+
+    def plots(self, name: str) -> Path:
+        return self.output / "plots" / _folder_name(name)
+
+    @property
+    def work(self) -> Path:
+        return self.output / "work"
+
+
+def _folder_name(name: str) -> str:
+    if not name.isprintable() or "/" in name or name[:1] in ("", ".") or len(name.encode()) > 100:
+        raise CourseError(
+            f"{name!r} cannot name a set of results: it becomes a folder's name, so it has up to "
+            "100 bytes, no slash and no dot in front",
+            BAD_USAGE,
+        )
+    return name
+
+
+def shown(path: Path) -> str:
+    """The path as the user would type it from where they are."""
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def replace_files(contents: dict[Path, bytes]) -> None:
+    """Writes all the files in full before any takes its name, so none is ever half there."""
+    staged = {path: path.with_name(f".{path.name}.part") for path in contents}
+    try:
+        for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            staged[path].unlink(missing_ok=True)
+            with staged[path].open("xb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+        for path in contents:
+            staged[path].replace(path)
+    finally:
+        for part in staged.values():
+            part.unlink(missing_ok=True)

@@ -1,0 +1,91 @@
+"""./lab run: builds, measures, stores and plots."""
+
+import datetime
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from course.build import Build
+from course.catalog import Lab
+from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError
+from course.machine import commit_of, describe_machine
+from course.mine import EXPERIMENT, measure_mine, require_passing
+from course.plots import draw_plots
+from course.program import ProgressLine, run_program
+from course.results import Results, store_results
+from course.roots import Roots, shown
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    name: str
+    folder: Path  # for the scratch files
+    options: list[str]  # passed on to each program
+    full: bool
+    peers: bool
+    mine: bool
+
+
+def _measure(roots: Roots, lab: Lab, request: RunRequest, progress: ProgressLine) -> Results:
+    build = Build(roots)
+    options = [f"--dir={request.folder}", *request.options, *["--full"] * request.full]
+    measured = run_program(build.program(lab), options + ["--peers"] * request.peers, progress)
+    if request.mine and measured.rows:
+        repeats = int(measured.parameters["repeats"])
+        measured.rows += measure_mine(roots, lab, options, repeats, progress)
+    about = {
+        "date": datetime.datetime.now(datetime.UTC).date().isoformat(),
+        "commit": commit_of(roots.source),
+        "parameters": measured.parameters | {"full": request.full, "peers": request.peers},
+        "skipped": measured.skipped,
+        "machine": describe_machine(build, request.folder),
+    }
+    return Results(measured.rows, about)
+
+
+def _run_lab(roots: Roots, lab: Lab, request: RunRequest, label: str) -> int:
+    started = time.monotonic()
+    try:
+        results = _measure(roots, lab, request, ProgressLine(label))
+    except CourseError as error:
+        if error.status == BAD_USAGE:
+            raise  # every other lab would say the same
+        print(f"{label} FAILED: {error}", file=sys.stderr)
+        return FAILED
+    data = roots.data(request.name)
+    # A lab that cannot run now leaves the results from when it could.
+    if results.rows or not (data / f"{lab.name}.csv").exists():
+        store_results(data, lab.name, results)
+    print(label, f"done in {time.monotonic() - started:.0f} s" if results.rows else "skipped")
+    for reason in dict.fromkeys(skip["reason"] for skip in results.about["skipped"]):
+        print(f"    {'skipped in part: ' * bool(results.rows)}{reason}")
+    if results.about["machine"]["in_ram"]:
+        print("    the scratch file was in RAM, so these figures describe no disk (see --dir)")
+    sys.stdout.flush()
+    return DONE if results.rows else CANNOT_RUN
+
+
+def run(roots: Roots, labs: list[Lab], request: RunRequest) -> int:
+    roots.data(request.name)  # refuses a bad name before any work is done
+    if not request.folder.is_dir():
+        raise CourseError(f"--dir: there is no folder {shown(request.folder)!r}", BAD_USAGE)
+    for lab in labs if request.mine else ():
+        require_passing(roots, lab)
+    build = Build(roots)
+    build.compile(*map(build.program, labs))
+
+    width = max(len(lab.name) for lab in labs)
+    statuses = [
+        _run_lab(roots, lab, request, f"({index}/{len(labs)}) {lab.name:{width}}")
+        for index, lab in enumerate(labs, 1)
+    ]
+    if roots.data(request.name).exists():
+        page = draw_plots(roots, request.name)
+        for lab in labs:
+            if (mine := page.with_name(f"{lab.name}-{EXPERIMENT}.svg")).exists():
+                print(f"Yours beside the reference: {shown(mine)}")
+        print(f"Results: {shown(roots.data(request.name))}\nPlots:   {shown(page)}")
+    if FAILED in statuses:
+        return FAILED
+    return DONE if DONE in statuses else CANNOT_RUN

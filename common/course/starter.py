@@ -1,0 +1,35 @@
+"""Makes a starter from a lab's reference source.
+
+A function whose body opens with a comment "// Step N: ..." is one that the learner writes. The
+starter keeps that comment and replaces the rest of the body with a call to TODO().
+"""
+
+import re
+
+_STEP = re.compile(
+    r"\((?P<parameters>[^()]*)\)\n\{\n"
+    r"(?P<task>    // Step (?P<step>\d+):.*\n(?:    //.*\n)*)"
+    r"(?P<body>(?:.*\n)*?)(?=\}\n)"
+)
+_STATIC_FUNCTION = re.compile(r"^static [^=;(]*?(\w+)\(", re.M)
+_FIRST_INCLUDE = re.compile(r"^#include .*\n", re.M)
+
+
+def marked_steps(reference: str) -> set[int]:
+    return {int(match["step"]) for match in _STEP.finditer(reference)}
+
+
+def make_starter(reference: str, solved: int = 0) -> str:
+    """The source as it is for someone who has done the first `solved` steps."""
+    helpers = _STATIC_FUNCTION.findall(reference)
+
+    def blank(match: re.Match[str]) -> str:
+        if int(match["step"]) <= solved:
+            return match[0]
+        parameters = re.findall(r"[\s*](\w+)\s*(?:,|$)", match["parameters"])
+        needed = [name for name in helpers if re.search(rf"\b{name}\(", match["body"])]
+        call = ", ".join([match["step"], *parameters, *needed])
+        return match[0].removesuffix(match["body"]) + f"    TODO({call});\n"
+
+    starter = _STEP.sub(blank, reference)
+    return _FIRST_INCLUDE.sub(r'\g<0>#include "testing/todo.h"\n', starter, count=1)

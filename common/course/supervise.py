@@ -1,0 +1,102 @@
+"""Runs a process that may hang, and tells a deadlock from an endless loop.
+
+Neither verdict rests on the wall clock alone, so a busy machine does not turn a pass into a hang:
+a loop is known by the CPU time that it has used, a deadlock by threads that never wake.
+"""
+
+import os
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+LOOP_CPU_SECONDS = 5  # the slowest test uses about a tenth of this
+LOCKED_SECONDS = 1  # every thread waits for another thread
+STALLED_SECONDS = 10  # some wait for the kernel, and a disk can be slow
+DEADLINE_SECONDS = 120
+OUTPUT_LIMIT = 4 << 20
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int
+    output: str
+    hang: str | None  # "deadlock", "endless-loop" or "timeout"
+
+
+@dataclass(frozen=True)
+class _Sleeper:
+    switches: str
+    on_lock: bool
+
+
+def _cpu_seconds(process: Path) -> float:
+    user, system = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def _sleepers(process: Path) -> dict[str, _Sleeper] | None:
+    """The threads by id, or None if any is running or inside disk I/O."""
+    sleepers = {}
+    for thread in (process / "task").iterdir():
+        lines = (thread / "status").read_text().splitlines()
+        status = {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+        # A test's own polling, and a sanitizer's housekeeping, go on during a deadlock.
+        waits_in = (thread / "wchan").read_text()
+        if status["Name"] == "polling" or "nanosleep" in waits_in:
+            continue
+        if not status["State"].startswith("S"):
+            return None
+        sleepers[thread.name] = _Sleeper(status["voluntary_ctxt_switches"], "futex" in waits_in)
+    return sleepers
+
+
+class _Watch:
+    def __init__(self, pid: int) -> None:
+        self.process = Path("/proc") / str(pid)
+        self.started = self.last_progress = time.monotonic()
+        self.sleepers: dict[str, _Sleeper] | None = None
+
+    def hang(self, output_size: int) -> str | None:
+        now = time.monotonic()
+        try:
+            if _cpu_seconds(self.process) > LOOP_CPU_SECONDS or output_size > OUTPUT_LIMIT:
+                return "endless-loop"
+            sleepers = _sleepers(self.process)
+        except OSError:  # a thread ended while it was being read
+            sleepers = None
+        if not sleepers or sleepers != self.sleepers:
+            self.sleepers, self.last_progress = sleepers, now
+        elif now - self.last_progress > (
+            LOCKED_SECONDS if all(s.on_lock for s in sleepers.values()) else STALLED_SECONDS
+        ):
+            return "deadlock"
+        return "timeout" if now - self.started > DEADLINE_SECONDS else None
+
+
+def supervise(command: list[str], folder: Path, environment: dict[str, str]) -> Ending:
+    # setpriv makes the process die with this one, even on kill -9.
+    with (
+        tempfile.TemporaryFile() as output,
+        subprocess.Popen(
+            ["setpriv", "--pdeathsig", "KILL", *command],
+            cwd=folder,
+            env=os.environ | environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        ) as process,
+    ):
+        watch, hang = _Watch(process.pid), None
+        try:
+            while hang is None and process.poll() is None:
+                try:
+                    process.wait(0.1)
+                except subprocess.TimeoutExpired:
+                    hang = watch.hang(os.fstat(output.fileno()).st_size)
+        finally:
+            process.kill()
+        status = process.wait()
+        output.seek(0)
+        return Ending(status, output.read(OUTPUT_LIMIT).decode(errors="replace"), hang)

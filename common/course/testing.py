@@ -1,0 +1,53 @@
+"""./lab test: meson test, with the reason for each skip."""
+
+import json
+import os
+import shlex
+import subprocess
+from collections import Counter
+
+from course.build import SANITIZER_OPTIONS, Build, SanitizerUnavailableError
+from course.catalog import Lab
+from course.errors import CANNOT_RUN, DONE, FAILED, CourseError
+from course.roots import Roots
+
+
+def run_tests(
+    roots: Roots, labs: list[Lab], *, everything: bool, strict: bool, sanitizer: str | None
+) -> int:
+    build = Build(roots, sanitizer)
+    try:
+        refusals = build.refusals(build.folder)
+    except SanitizerUnavailableError as error:
+        raise CourseError(str(error), CANNOT_RUN) from None
+    if sanitizer and everything:
+        labs = [lab for lab in labs if sanitizer in lab.sanitizers]
+    build.compile()
+
+    suites = [lab.number for lab in labs]
+    if everything:
+        suites += ["common"] if sanitizer else ["common", "tool"]
+    command = ["meson", "test", "-C", str(build.folder), "--no-rebuild", "--print-errorlogs"]
+    command += [f"--suite={suite}" for suite in suites]
+    if build.launcher:
+        command += ["--wrapper", shlex.join(build.launcher)]
+    logs = build.folder / "meson-logs"
+    for old in logs.glob("lab-test*"):
+        old.unlink()
+    failed = subprocess.call([*command, "--logbase=lab-test"], env=os.environ | SANITIZER_OPTIONS)
+
+    results = [json.loads(line) for log in logs.glob("lab-test*.json") for line in log.open("rb")]
+    for result in results:
+        if result["result"] == "SKIP":
+            said = result["stdout"] + result.get("stderr", "")
+            reason = said.rpartition("skipped: ")[2].partition("\n")[0]
+            print(f"Skipped {result['name'].partition(':')[2]}: {reason}")
+    ran = {r["name"].partition(":")[2].split()[0] for r in results if r["result"] != "SKIP"}
+    skipped_labs = [lab for lab in labs if lab.number not in ran or refusals.keys() & lab.needs]
+    for lab in skipped_labs:
+        print(f"{lab.name} cannot run here{', which --strict does not allow' if strict else ''}.")
+
+    counts = Counter(result["result"] for result in results)
+    failures = len(results) - counts["OK"] - counts["SKIP"]
+    print(f"{counts['OK']} passed, {failures} failed, {counts['SKIP']} skipped")
+    return FAILED if failed or (strict and skipped_labs) else DONE

@@ -1,0 +1,64 @@
+# The look of every plot, and the start of every lab's plot.gp, which sets these first:
+#   lab, common, data_folder, plot_folder, caption
+# For each figure it then sets the following, and loads `lines` or `bars`:
+#   experiment  its name in the data; nothing is drawn if the data lacks it
+#   heading
+#   series      the names to look for, in the order that gives them their colours
+#   panels      a metric for each panel. "p99:log" asks for a logarithmic scale, and in a figure of
+#               one panel, "a+b" draws a curve for each metric.
+#   x_label     for `lines`. If it ends in "size", x is in bytes.
+# Text from the data is only ever compared, never run or shown.
+
+lines = common . "/lines.gp"
+bars = common . "/bars.gp"
+data = (data_folder[1:1] eq "/" ? "" : "./") . data_folder . "/" . lab . ".csv"
+
+set encoding utf8
+set datafile separator comma
+set datafile missing NaN
+
+# One pass over the file lists what there is to draw.
+known = ""
+cores = 0
+stats data using (entry = "|" . strcol(1) . "|" . strcol(2) . "|" . strcol(4) . "|", \
+    known = strstrt(known, entry) ? known : known . entry, \
+    cores = strcol(4) eq "cores" ? column(6) : cores, 0) nooutput
+has(s, m) = strstrt(known, "|" . experiment . "|" . s . "|" . m . "|") > 0
+has_experiment(dummy) = strstrt(known, "|" . experiment . "|") > 0
+cell(s, m, c) = strcol(1) eq experiment && strcol(2) eq s && strcol(4) eq m ? column(c) : NaN
+
+before(text, mark) = strstrt(text, mark) ? text[1:strstrt(text, mark) - 1] : text
+spaced(text) = strstrt(text, "+") ? \
+    before(text, "+") . " " . spaced(text[strstrt(text, "+") + 1:*]) : text
+metrics_of(panel) = spaced(before(word(panels, panel), ":"))
+is_log(panel) = strstrt(word(panels, panel), ":log") > 0
+
+# Okabe and Ito's palette, which survives the common kinds of colour blindness. Each series has its
+# own point shape as well. Peers are black.
+array palette[6] = [0x0072B2, 0xD55E00, 0x009E73, 0xCC79A7, 0xE69F00, 0x56B4E9]
+array shapes[6] = [7, 5, 9, 13, 11, 15]
+is_peer(s) = s eq "fio"
+colour(s, i) = is_peer(s) ? 0x000000 : palette[(i - 1) % 6 + 1]
+shape(s, i) = is_peer(s) ? 6 : shapes[(i - 1) % 6 + 1]
+
+axis_label(m) = \
+    m eq "iops" || m eq "write_iops" ? "Operations per second" : \
+    m eq "bandwidth" ? "Bandwidth (MiB/s)" : \
+    m eq "mean_latency" ? "Mean latency (µs)" : \
+    m eq "submit_latency" ? "Submission latency (µs)" : \
+    m eq "completion_latency" ? "Completion latency (µs)" : \
+    m eq "p50" ? "Median latency (µs)" : \
+    m[1:2] eq "p9" ? m[2:*] . "th percentile latency (µs)" : \
+    m eq "cpu_per_op" ? "CPU time per operation (µs)" : \
+    m eq "switches_per_op" ? "Context switches per operation" : \
+    m eq "syscalls_per_op" ? "System calls per operation" : \
+    m eq "flushes_per_op" ? "Device flushes per write" : \
+    m eq "request_size" ? "Mean request at the device (KiB)" : m
+curve_label(m) = m eq "write_iops" ? "synced writes" : m eq "read_iops" ? "cached reads" : \
+    m eq "iops" ? "both, blended into one figure" : m
+tic_format(m) = strstrt(m, "iops") ? "%.0s%c" : "%g"
+
+set border 3 linecolor rgb "#444444"
+set tics nomirror out scale 0.6, 0.3
+set errorbars 0.6
+set style fill solid noborder
