@@ -26,7 +26,7 @@ static const struct experiment granularity = {
     .series =
         {
             {"two-workers", ENGINE(pool_io_run, CACHED_READS, .depth = 2)},
-            {"no-pool", ENGINE(sync_io_run, CACHED_READS), .only_first_x = true},
+            {"no-pool", ENGINE(sync_io_run, CACHED_READS)},
         },
 };
 
