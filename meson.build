@@ -24,3 +24,6 @@ as_program = {'c_args': lto, 'link_args': lto + ['-O' + get_option('optimization
 
 subdir('common')
 subdir('labs')
+
+# Last, because the tool's tests run the labs' programs.
+subdir('common/course')

@@ -52,16 +52,20 @@ def _storage(folder: Path) -> dict[str, object]:
     return facts
 
 
+def _compiler(build: Build) -> str:
+    targets = json.loads((build.folder / "meson-info" / "intro-targets.json").read_bytes())
+    command = targets[0]["target_sources"][0]["compiler"]
+    return _output_of(*command, "--version").partition("\n")[0]
+
+
 def describe_machine(build: Build, scratch_folder: Path) -> dict[str, object]:
     cpu_info = _read(Path("/proc/cpuinfo"))
     model = re.search(r"^model name\s*: (.*)", cpu_info, re.M)
-    compilers = json.loads(_output_of("meson", "introspect", "--compilers", build.folder) or "{}")
-    compiler = compilers.get("host", {}).get("c", {})
     return {
         "cpu": model[1] if model else os.uname().machine,
         "cores": len(os.sched_getaffinity(0)),
         "memory_gib": round(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") / 2**30),
         "virtual": " hypervisor" in cpu_info or bool(_output_of("systemd-detect-virt", "--vm")),
         "kernel": os.uname().release,
-        "compiler": f"{compiler.get('id')} {compiler.get('version')}",
+        "compiler": _compiler(build),
     } | _storage(scratch_folder)

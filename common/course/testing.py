@@ -31,12 +31,13 @@ def run_tests(
     command += [f"--suite={suite}" for suite in suites]
     if build.launcher:
         command += ["--wrapper", shlex.join(build.launcher)]
-    logs = build.folder / "meson-logs"
-    for old in logs.glob("lab-test*"):
-        old.unlink()
-    failed = subprocess.call([*command, "--logbase=lab-test"], env=os.environ | SANITIZER_OPTIONS)
+    log_name = f"lab-test-{os.getpid()}"  # the tool's own tests run this command inside it
+    command.append(f"--logbase={log_name}")
+    failed = subprocess.call(command, env=os.environ | SANITIZER_OPTIONS)
 
-    results = [json.loads(line) for log in logs.glob("lab-test*.json") for line in log.open("rb")]
+    results = []
+    for log in build.folder.glob(f"meson-logs/{log_name}[.-]*json"):
+        results += map(json.loads, log.read_bytes().splitlines())
     for result in results:
         if result["result"] == "SKIP":
             said = result["stdout"] + result.get("stderr", "")

@@ -102,7 +102,8 @@ bool job_next(struct io_job *job, struct io_request *request)
     if (workload->random)
         block = shuffled(block, state->blocks, state->limits.seed);
     // A block is either read or written for the whole job, so a read never races with a write.
-    slot->issued.is_write = scramble(block ^ state->limits.seed) % 100 < workload->write_percent;
+    slot->issued.is_write = workload->write_percent > 0 &&
+                            scramble(block ^ state->limits.seed) % 100 < workload->write_percent;
     slot->issued.offset = (off_t)(block * workload->block_size);
     *request = slot->issued;
     __builtin_prefetch(&state->file->generations[slot->issued.offset / SCRATCH_PAGE]);

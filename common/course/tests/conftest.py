@@ -1,0 +1,69 @@
+"""These tests use the commands as people do. Each gets an output folder of its own."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("FASTPATH_BUILD", SOURCE / "build"))
+QUICK = ["--seconds", "0.005", "--repeats", "2", "--size", "8M"]
+
+
+def run(*command, **options):
+    words = [str(word) for word in command]
+    options.setdefault("stdin", subprocess.DEVNULL)
+    return subprocess.run(words, capture_output=True, text=True, timeout=600, **options)
+
+
+def program(number):
+    (folder,) = SOURCE.glob(f"labs/{number}-*")
+    return BUILD / "labs" / folder.name / folder.name
+
+
+def refusing(what, error):
+    return [BUILD / "common" / "testing" / "refuse", what, error]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result
+
+
+def require(need):
+    for line in run(BUILD / "common" / "probe", BUILD).stdout.splitlines():
+        name, reason = line.split("\t")
+        if name == need and reason:
+            pytest.skip(reason)
+
+
+@pytest.fixture
+def home():
+    """On the build's disk, since the temporary folder is often in RAM; and awkwardly named."""
+    folder = Path(tempfile.mkdtemp(prefix="it's a $test ", dir=BUILD))
+    yield folder
+    shutil.rmtree(folder)
+
+
+class LabCommand:
+    def __init__(self, home):
+        environment = {"FASTPATH_BUILD": str(BUILD), "FASTPATH_OUTPUT": str(home)}
+        self.options = {"cwd": home, "env": os.environ | environment}
+
+    def __call__(self, *arguments, through=()):
+        return run(*through, SOURCE / "lab", *arguments, **self.options)
+
+    def start(self, *arguments, **options):
+        return subprocess.Popen([SOURCE / "lab", *arguments], text=True, **self.options, **options)
+
+
+@pytest.fixture
+def lab(home):
+    return LabCommand(home)

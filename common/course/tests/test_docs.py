@@ -1,0 +1,40 @@
+"""The lessons and the manual name only things that exist."""
+
+import re
+import tomllib
+
+import pytest
+from conftest import SOURCE
+
+PAGES = [SOURCE / "README.md", *SOURCE.glob("docs/*.md"), *SOURCE.glob("labs/*/README.md")]
+
+
+def all_of(*patterns):
+    return "\n".join(path.read_text() for pattern in patterns for path in SOURCE.glob(pattern))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(SOURCE)))
+def test_links_and_functions_exist(page):
+    text = page.read_text()
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+    code = all_of("labs/*/*.[ch]", "common/*/*.[ch]", "common/*/*.[ch]pp")
+    for function in re.findall(r"`(\w+)\(\)`", text):
+        assert f"{function}(" in code, function
+
+
+@pytest.mark.parametrize(
+    "description", sorted(SOURCE.glob("labs/*/lab.toml")), ids=lambda p: p.parent.name
+)
+def test_a_lesson_shows_each_plot_and_mistake_and_the_manual_each_fio_job(description):
+    folder = description.parent
+    lesson = (folder / "README.md").read_text()
+    for name, experiment in tomllib.loads(description.read_text())["experiments"].items():
+        assert f"plots/reference-vm/{folder.name}-{name}.svg" in lesson
+        assert experiment.get("fio", "") in all_of("docs/fio.md")
+    for patch in folder.glob("mistakes/*.patch"):
+        assert f"mistakes/{patch.name}" in lesson

@@ -1,0 +1,167 @@
+"""The lab programs, on machines that are not as they should be."""
+
+import csv
+import errno
+import os
+import re
+import shutil
+import subprocess
+import tomllib
+from pathlib import Path
+
+import pytest
+from conftest import QUICK, SOURCE, program, refusing, require, run
+
+
+def rows_of(done):
+    return list(csv.DictReader(done.stdout.splitlines()))
+
+
+def measured_series(done):
+    return {row["series"] for row in rows_of(done)}
+
+
+@pytest.mark.parametrize(
+    "description", sorted(SOURCE.glob("labs/*/lab.toml")), ids=lambda p: p.parent.name
+)
+def test_a_program_measures_what_its_description_and_its_plots_name(description, home):
+    lab = tomllib.loads(description.read_text())
+    for need in lab["needs"] + lab["wants"]:
+        require(need)
+    done = run(program(description.parent.name[:3]), *QUICK, "--csv", cwd=home)
+    assert done.returncode == 0, done.stderr
+    rows = rows_of(done)
+    assert {row["experiment"] for row in rows} == set(lab["experiments"])
+    assert lab["mine"] in {f"{row['experiment']}/{row['series']}" for row in rows}
+    script = description.with_name("plot.gp").read_text()
+    for row in rows:
+        assert 0 <= float(row["min"]) <= float(row["median"]) <= float(row["max"])
+        assert re.search(rf'[" ]{row["series"]}[" ]', script)
+    for name, experiment in lab["experiments"].items():
+        assert (name, experiment["metric"]) in {(row["experiment"], row["metric"]) for row in rows}
+    assert list(home.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--size -1", "--size"),
+        ("--size 5000", "multiple of 4 KiB"),
+        ("--size 8000T", "free"),
+        ("--size 4k", "does not fit in a file"),
+        ("--dir missing", "No such file"),
+        ("--dir /dev/null", "Not a directory"),
+        ("--only threads --at 0", "from 1 to 4096"),
+        ("--only threads --at 1,,2", "--at"),
+        ("--only threads --at 4,4", "twice"),
+        ("--only thread", "--list"),
+        ("--only threads/nobody", "--list"),
+        ("--repeats 0", "--repeats"),
+        ("--seconds 0,5", "--seconds"),
+        ("--seconds nan", "--seconds"),
+        ("--colour", "--colour"),
+        ("extra", "unexpected"),
+    ],
+)
+def test_a_bad_option_gets_one_line(options, cause, home):
+    done = run(program(101 if options == "--size 4k" else 103), *options.split(), cwd=home)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert cause in done.stderr
+    assert done.stderr.count("\n") == 1
+
+
+def test_only_and_at_choose_the_points(home):
+    done = run(
+        program(101), *QUICK, "--csv", "--only=block-size/cached-read", "--at=8k,1MiB", cwd=home
+    )
+    points = {(row["series"], row["x"], row["repeats"]) for row in rows_of(done)}
+    assert points == {("cached-read", "8192", "2"), ("cached-read", "1048576", "2")}
+
+
+@pytest.mark.parametrize("error", [errno.EPERM, errno.ENOSYS])
+@pytest.mark.parametrize("number", [105, 106, 107])
+def test_refused_io_uring_is_a_skip_with_the_fix(number, error, home):
+    done = run(*refusing("io_uring", error), program(number), *QUICK, cwd=home)
+    assert (done.returncode, done.stdout) == (77, "")
+    assert "seccomp=unconfined" in done.stderr or "sysctl" in done.stderr
+
+
+def test_used_up_aio_names_the_limit_and_spares_the_other_series(home):
+    require("io_uring")
+    require("direct-io")
+    assert run(*refusing("aio", errno.EAGAIN), program(104), cwd=home).returncode == 77
+    options = [*QUICK, "--csv", "--only=depth", "--at=1"]
+    done = run(*refusing("aio", errno.EAGAIN), program(105), *options, cwd=home)
+    assert "fs.aio-max-nr" in done.stderr
+    assert measured_series(done) == {"io_uring", "pool", "pread"}
+
+
+def test_refused_o_direct_skips_that_series_and_does_not_fall_back(home):
+    done = run(
+        *refusing("O_DIRECT", errno.EINVAL), program(102), *QUICK, "--csv", "--at=4k", cwd=home
+    )
+    assert done.returncode == 0
+    assert "refuses O_DIRECT" in done.stderr
+    assert measured_series(done) == {"buffered", "mmap"}
+
+
+def test_a_filesystem_without_nameless_files_is_left_clean(home):
+    options = [*QUICK, "--only=cached-read"]
+    done = run(*refusing("O_TMPFILE", errno.EOPNOTSUPP), program(101), *options, cwd=home)
+    assert done.returncode == 0, done.stderr
+    assert list(home.iterdir()) == []
+
+
+def test_a_failing_disk_gives_no_figure(home):
+    done = run(*refusing("fdatasync", errno.EIO), program(101), *QUICK, "--csv", cwd=home)
+    assert (done.returncode, rows_of(done)) == (1, [])
+    assert "Input/output error" in done.stderr
+
+
+def test_a_low_locked_memory_limit_skips_only_what_needs_the_pages(home):
+    require("io_uring")
+    # Root is exempt from the limit through a capability, which it can drop.
+    unprivileged = ["setpriv", "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else []
+    limited = ["prlimit", "--memlock=65536", *unprivileged]
+    done = run(*limited, program(107), *QUICK, "--csv", "--only=cached-reads", cwd=home)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"\d+ KiB of locked memory wanted.* is 64 KiB", done.stderr)
+    assert "pread" in measured_series(done)
+    assert "together" not in measured_series(done)
+
+
+def test_a_file_in_ram_is_flagged():
+    if run("stat", "-f", "-c", "%T", "/dev/shm").stdout.strip() != "tmpfs":
+        pytest.skip("/dev/shm is not a tmpfs")
+    done = run(program(101), *QUICK, "--only=cached-read", "--dir=/dev/shm")
+    assert "is in RAM" in done.stderr
+
+
+def test_kill_9_leaves_no_scratch_file(home):
+    command = [program(101), "--events", "--size=8M", "--seconds=100"]
+    with subprocess.Popen(
+        command, cwd=home, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as p:
+        assert any(line.startswith(b"progress") for line in p.stderr)
+        held = [str(fd.readlink()) for fd in Path(f"/proc/{p.pid}/fd").glob("3")]
+        p.kill()
+    assert held[0].startswith(str(home))
+    assert list(home.iterdir()) == []
+
+
+def test_the_peer_takes_turns_on_the_same_file_and_gets_a_ratio(home):
+    require("direct-io")
+    if not shutil.which("fio"):
+        pytest.skip("fio is not installed")
+    options = [*QUICK, "--csv", "--peers", "--only=write-size/direct", "--at=4k"]
+    done = run(program(102), *options, cwd=home)
+    found = {(row["series"], row["metric"]) for row in rows_of(done)}
+    assert {("fio", "bandwidth"), ("direct", "bandwidth_vs_peer")} <= found, done.stderr
+
+
+def test_a_missing_peer_is_a_named_skip(home):
+    done = run(
+        program(101), *QUICK, "--csv", "--peers", "--only=cached-read", cwd=home, env={"PATH": ""}
+    )
+    assert "fio is not installed" in done.stderr
+    assert measured_series(done) == {"pread"}

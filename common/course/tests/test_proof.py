@@ -1,0 +1,31 @@
+"""A planted mistake counts as caught only when it is caught as it says."""
+
+import pytest
+from conftest import BUILD, SOURCE
+
+from course.catalog import select_lab
+from course.proof import prove_mistake
+from course.roots import Roots
+
+PATCH = (SOURCE / "labs/101-sync-pwrite/mistakes/short-write-not-resumed.patch").read_text()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("-        done += (size_t)written;", "-        done += moved;", "no longer applies"),
+        ("+        done = length;", "+        done = nothing;", "no longer compiles"),
+        ("+        done = length;", "+        done = done + (size_t)written;", "gave passed"),
+        ("+        done = length;", "+        __builtin_trap();", "gave crash"),
+        ("Says: The file", "Says: Another reason", "gave failed"),
+        ("Caught-by: write_all", "Caught-by: nobody", "no step has a test"),
+        ("Why:", "Because:", "it needs Why"),
+    ],
+)
+def test_a_mistake_that_is_not_caught_as_stated_is_a_failure(old, new, cause, home):
+    assert old in PATCH
+    (home / "changed.patch").write_text(PATCH.replace(old, new))
+    roots = Roots(SOURCE, BUILD, home)
+    finding = prove_mistake(roots, select_lab(roots, "101"), home / "changed.patch", 1)
+    assert finding.outcome == "failed"
+    assert cause in finding.detail

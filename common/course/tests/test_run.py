@@ -1,0 +1,153 @@
+"""./lab run, plot, test and doctor, and the launcher."""
+
+import errno
+import getpass
+import json
+import shutil
+import signal
+import socket
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+from conftest import BUILD, QUICK, SOURCE, refusing, require, run
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_run_stores_results_and_plots_that_can_be_redrawn(lab, home):
+    done = lab("run", "101", *QUICK)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.endswith("plots/local/index.html\n")
+    text = (home / "data/local/101-sync-pwrite.json").read_text()
+    about = json.loads(text)
+    assert (about["format"], about["parameters"]["repeats"]) == (1, 2)
+    assert about["machine"]["filesystem"]
+    for private in (socket.gethostname(), getpass.getuser(), str(home)):
+        assert f'"{private}"' not in text
+
+    drawn = snapshot(home / "plots")
+    assert len(drawn) == 5
+    shutil.rmtree(home / "plots")
+    assert lab("plot").returncode == 0
+    assert snapshot(home / "plots") == drawn
+
+
+def test_a_lab_that_cannot_run_lets_the_others_go_on(lab, home):
+    done = lab("run", "101", "105", *QUICK, through=refusing("io_uring", errno.EPERM))
+    assert done.returncode == 0, done.stderr
+    assert "io_uring is refused" in done.stdout
+    page = (home / "plots/local/index.html").read_text()
+    assert "io_uring is refused" in page
+    assert "101-sync-pwrite-sync-cost.svg" in page
+
+
+def test_a_skipped_or_failed_lab_keeps_its_earlier_results(lab, home):
+    shutil.copytree(SOURCE / "data/reference-vm", home / "data/local")
+    before = snapshot(home / "data")
+    assert lab("run", "105", *QUICK, through=refusing("io_uring", errno.EPERM)).returncode == 77
+    assert lab("run", "101", *QUICK, through=refusing("fdatasync", errno.EIO)).returncode == 1
+    assert snapshot(home / "data") == before
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_an_interrupted_run_leaves_everything_as_it_was(ending, lab, home):
+    shutil.copytree(SOURCE / "data/reference-vm", home / "data/local")
+    before = snapshot(home)
+    options = {
+        "stderr": subprocess.PIPE,
+        "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    }
+    with lab.start("run", "101", "--size=8M", "--seconds=100", **options) as process:
+        assert any("block-size" in line for line in process.stderr)
+        process.send_signal(ending)
+        assert "Traceback" not in process.stderr.read()
+    assert snapshot(home) == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "run 999",
+        "run --name ../outside",
+        "run --dir missing",
+        "run 101 --size -1",
+        "run --mine",
+        "run 101 --mine",
+        "check 1xx",
+        "check 101",
+        "plot nobody",
+        "dance",
+    ],
+)
+def test_bad_usage_gets_one_line_and_writes_nothing(arguments, lab, home):
+    done = lab(*arguments.split())
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert snapshot(home) == {}
+
+
+def test_names_and_stored_text_stay_text(lab, home):
+    name = "<script>`touch ran` $(touch ran) @x 'é\""
+    folder = home / "data" / name
+    folder.mkdir(parents=True)
+    table = (SOURCE / "data/reference-vm/102-direct-io.csv").read_text()
+    (folder / "102-direct-io.csv").write_text(
+        table + "write-size,`touch ran`,4096,iops,1/s,1,1,1,1\n"
+    )
+    about = {"format": 1, "machine": {"device": '"`touch ran`<b>'}, "skipped": [{"reason": "<i>"}]}
+    (folder / "102-direct-io.json").write_text(json.dumps(about))
+    done = lab("plot", name)
+    assert done.returncode == 0, done.stderr
+    plot = ElementTree.parse(home / "plots" / name / "102-direct-io-write-size.svg")
+    assert name in "".join(plot.getroot().itertext())
+    page = (home / "plots" / name / "index.html").read_text()
+    assert not any(tag in page for tag in ("<script>", "<b>", "<i>"))
+
+
+def test_a_plot_script_runs_by_itself_and_draws_the_series_that_exist(home):
+    rows = (SOURCE / "data/reference-vm/105-uring-basics.csv").read_text().splitlines()
+    kept = [rows[0], *(row for row in rows if row.startswith("depth,pool,1,"))]
+    (home / "105-uring-basics.csv").write_text("\n".join(kept) + "\n")
+    done = run("gnuplot", "-c", "labs/105-uring-basics/plot.gp", home, home, cwd=SOURCE)
+    assert done.returncode == 0, done.stderr
+    (plot,) = home.glob("*.svg")
+    assert ">pool<" in plot.read_text()
+    assert "libaio" not in plot.read_text()
+
+
+def test_strict_fails_when_a_lab_cannot_run(lab):
+    refused = refusing("io_uring", errno.EPERM)
+    lenient = lab("test", "106", through=refused)
+    assert lenient.returncode == 0, lenient.stdout
+    assert "io_uring is refused" in lenient.stdout
+    assert lab("test", "106", "--strict", through=refused).returncode == 1
+
+
+def test_the_doctor_names_the_cause_for_each_lab(lab):
+    require("aio")
+    done = lab("doctor", through=refusing("io_uring", errno.EPERM))
+    states = dict(line.split(None, 1) for line in done.stdout.splitlines() if line[:1].isdigit())
+    assert done.returncode == 77
+    assert states["101-sync-pwrite"] == "ready"
+    assert states["105-uring-basics"].startswith("cannot run: io_uring is refused")
+
+
+def test_a_test_name_that_matches_nothing_is_no_pass():
+    assert run(BUILD / "labs" / "101-test", "no such test").returncode == 1
+
+
+@pytest.mark.parametrize(("has_apt", "cause"), [(False, "no apt-get"), (True, "add --yes")])
+def test_the_launcher_installs_nothing_unasked(has_apt, cause, home):
+    for tool in ("dirname", "readlink"):
+        (home / tool).symlink_to(shutil.which(tool))
+    stand_ins = {"id": "echo 0", "apt-get": ": > installed"} if has_apt else {}
+    for name, body in stand_ins.items():
+        (home / name).write_text(f"#!/bin/sh\n{body}\n")
+        (home / name).chmod(0o755)
+    done = run(SOURCE / "lab", "run", cwd=home, env={"PATH": str(home)})
+    assert done.returncode == 77
+    assert cause in done.stderr
+    assert "apt-get install python3 gcc g++ meson" in done.stderr
+    assert not (home / "installed").exists()
