@@ -3,7 +3,7 @@
 #   uses      everything else that its program and its tests are built with
 #   program   the program
 #   main      the sources of the program alone
-#   test      the source of the tests
+#   test      the sources of the tests
 # and, where needed, main_uses (for the program alone) and test_link_args.
 labs = {}
 
@@ -36,7 +36,7 @@ foreach name, lab : labs
     'override_options': ['optimization=1'],
   }
   tests = executable(number + '-test', lab['exercise'], kwargs: with_tests)
-  test_programs += {'suite': number, 'program': tests, 'source': lab['test'][0]}
+  test_programs += {'suite': number, 'program': tests, 'sources': lab['test']}
 
   # The course tool overwrites this placeholder with a learner's answer, a starter or a planted mistake,
   # so that each is built exactly as the reference is, by compiling one file.
@@ -52,7 +52,11 @@ endforeach
 
 # One process for each test case, so that a skip shows as a skip and a hang has a name.
 foreach entry : test_programs
-  foreach line : fs.read(entry['source']).split('\n')
+  text = ''
+  foreach source : entry['sources']
+    text += fs.read(source)
+  endforeach
+  foreach line : text.split('\n')
     if line.startswith('TEST_CASE("')
       title = line.split('"')[1]
       test(title, entry['program'],

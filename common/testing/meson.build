@@ -43,10 +43,10 @@ test_support = declare_dependency(
 
 refuse = executable('refuse', 'refuse.c')
 
-# Each entry becomes one Meson test for every TEST_CASE in its source; see labs/meson.build.
+# Each entry becomes one Meson test for every TEST_CASE in its sources; see labs/meson.build.
 test_programs = []
 foreach name : ['measure', 'storage']
   source = files('..' / name / 'test.cpp')
   program = executable(name + '-test', source, dependencies: test_support, kwargs: as_test)
-  test_programs += {'suite': 'common', 'program': program, 'source': source[0]}
+  test_programs += {'suite': 'common', 'program': program, 'sources': source}
 endforeach

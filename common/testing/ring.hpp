@@ -74,6 +74,15 @@ struct Ring : io_uring {
         return completion;
     }
 
+    // Submits one entry by itself, and returns its result.
+    template <typename Prepare, typename... Arguments>
+    int run(Prepare prepare, Arguments... arguments)
+    {
+        queue(0, 0, prepare, arguments...);
+        REQUIRE(io_uring_submit(this) == 1);
+        return next().result;
+    }
+
     void expect(uint64_t user_data, int result)
     {
         Completion completion = next();

@@ -27,6 +27,13 @@ def test_links_and_functions_exist(page):
         assert f"{function}(" in code, function
 
 
+def test_the_io_uring_reference_names_tests_that_exist():
+    named = re.findall(r"“(.+?)”", all_of("docs/io_uring.md"))
+    tests = all_of("labs/*/*.cpp")
+    assert named
+    assert [name for name in named if f'TEST_CASE("{name}' not in tests] == []
+
+
 @pytest.mark.parametrize(
     "description", sorted(SOURCE.glob("labs/*/lab.toml")), ids=lambda p: p.parent.name
 )
