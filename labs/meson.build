@@ -41,7 +41,12 @@ foreach name, lab : labs
   # The course tool overwrites this placeholder with a learner's answer, a starter or a planted mistake,
   # so that each is built exactly as the reference is, by compiling one file.
   variant = configure_file(output: number + '-variant.c', configuration: {'PLACEHOLDER': 1})
-  executable(number + '-variant-test', variant, build_by_default: false, kwargs: with_tests)
+  # Warnings about casts would bury the ones that matter to a learner.
+  executable(number + '-variant-test', variant,
+    build_by_default: false,
+    c_args: ['-Wno-conversion', '-Wno-sign-conversion'],
+    kwargs: with_tests,
+  )
   executable(number + '-variant-program', variant, lab['main'],
     build_by_default: false,
     include_directories: name,

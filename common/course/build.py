@@ -104,7 +104,7 @@ class Build:
     def _update(self, targets: list[Path], *, show: bool = False) -> None:
         if not (self.folder / "build.ninja").exists():
             kind = f"with the {self.sanitizer} sanitizer" if self.sanitizer else "for measuring"
-            print(f"Setting up a build {kind}. This is done once.", file=sys.stderr)
+            print(f"Setting up a build {kind}. Only the first time is slow.", file=sys.stderr)
             options = []
             if self.sanitizer:
                 options = [f"-Db_sanitize={SANITIZERS[self.sanitizer]}", "-Db_lundef=false"]

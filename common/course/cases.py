@@ -3,6 +3,7 @@
 import re
 import signal
 import tempfile
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -50,14 +51,31 @@ def _first_failure(case: ElementTree.Element) -> str:
     return "\n".join(lines)
 
 
+def _places(output: str, exercise: str) -> list[tuple[str, str]]:
+    """For each printed stack that passes through the exercise: the line above it, and where."""
+    places = []
+    for heading, stack in re.findall(r"(?:^(?! *#\d)(.*)\n)?((?:^ *#\d+ .*\n)+)", output, re.M):
+        if frame := re.search(rf"#\d+ (?:\S+ in )?(\w+) .*?({re.escape(exercise)}:\d+)", stack):
+            places.append((heading, f"in {frame[1]}() at {frame[2]}"))
+    return places
+
+
 def _sanitizer_finding(output: str, exercise: str) -> str | None:
     found = re.search(r"(?:ERROR|WARNING): (\w+Sanitizer: .*)|(\S+: runtime error: .*)", output)
     if not found:
         return None
-    headline = re.sub(r" (on (unknown )?address|at pc|\(pid=).*", "", found[1] or found[2])
-    frames = re.findall(rf"#\d+ (?:\S+ in )?(\w+) .*?({re.escape(exercise)}:\d+)", output)
-    places = [f"  in {function}() at {place}" for function, place in dict.fromkeys(frames)]
-    return "\n".join([headline, *places[:4]])
+    lines = [re.sub(r" (on (unknown )?(address|0x)|at pc|\(pid=).*", "", found[1] or found[2])]
+    for heading, place in _places(output, exercise):
+        event = re.search(r"(?i)\b(previous )?(read|write|freed|allocated)\b", heading)
+        if "created" not in heading:  # where a thread or a mutex came from is no help
+            lines.append(f"  {event[0].lower() + ' ' if event else ''}{place}")
+    return "\n".join(lines[:5])
+
+
+def _describe_hang(hang: str, output: str, exercise: str) -> str:
+    threads = Counter(place for _, place in _places(output, exercise))
+    places = [f"  {count} thread{'s' * (count > 1)} {place}" for place, count in threads.items()]
+    return "\n".join([_HANGS[hang], *places])
 
 
 def _read_report(report: Path) -> ElementTree.Element | None:
@@ -69,7 +87,7 @@ def _read_report(report: Path) -> ElementTree.Element | None:
 
 def _judge(ending: Ending, case: ElementTree.Element | None, exercise: str) -> tuple[str, str]:
     if ending.hang:
-        return ending.hang, _HANGS[ending.hang]
+        return ending.hang, _describe_hang(ending.hang, ending.output, exercise)
     if unwritten := re.search(r"^step (\d+) is not written yet$", ending.output, re.M):
         return "not-written", f"A TODO({unwritten[1]}, ...) is still to be replaced with your code."
     # Before the sanitizers: a failed check ends the test early, which may leak.
@@ -77,7 +95,10 @@ def _judge(ending: Ending, case: ElementTree.Element | None, exercise: str) -> t
         return "failed", failure
     if finding := _sanitizer_finding(ending.output, exercise):
         if "data race" in finding:
-            return "race", f"Data race: two threads used the same memory with no lock.\n{finding}"
+            return (
+                "race",
+                f"Data race: two threads used the same memory with no lock in common.\n{finding}",
+            )
         return "crash", f"Crash: {finding}"
     if ending.status < 0:
         return "crash", f"Crash: the test was ended by {signal.Signals(-ending.status).name}."
@@ -96,8 +117,10 @@ def run_case(build: Build, tests: Path, name: str, exercise: str) -> CaseResult:
         verdict, message = _judge(ending, _read_report(report), exercise)
     if verdict in ("passed", "skipped", "not-written"):
         return CaseResult(name, verdict, message)
-    printed = re.split(r"^(?:={10,}|\w+Sanitizer:|.*: runtime error:)", ending.output, flags=re.M)[
-        0
-    ]
+    printed = re.split(
+        r"^(?:={10,}|\w+Sanitizer:| *#0 |end of stack|.*: runtime error:)",
+        ending.output,
+        flags=re.M,
+    )[0]
     last_lines = [line[:200] for line in printed.strip().splitlines()[-_SHOWN_LINES:]]
     return CaseResult(name, verdict, message, "\n".join(last_lines))

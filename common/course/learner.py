@@ -123,7 +123,10 @@ def check(roots: Roots, lab: Lab, elsewhere: Path | None, *, json: bool, watch: 
 
 def hint(roots: Roots, lab: Lab) -> int:
     report = check_answer(roots, lab)
-    if report.failure is None or report.failure.verdict == "compile-error":
+    if report.verdict == "passed":
+        print("All steps pass, so there is nothing to hint at.")
+        return DONE
+    if report.verdict in ("skipped", "compile-error"):
         print(as_text(report))
         return DONE
     step = lab.steps[report.steps.index(report.verdict)]
@@ -166,14 +169,15 @@ def list_labs(roots: Roots) -> int:
     name_width, state_width = max(len(lab.name) for lab in labs), max(map(len, states))
     for lab, state in zip(labs, states, strict=True):
         print(f"{lab.name:{name_width}}  {state:{state_width}}  {lab.title}")
-    # A lab in progress comes before an earlier one that was left out.
+    finished = [lab.number for lab, s in zip(labs, states, strict=True) if s == "done"]
+    # A lab in progress comes first, then the one after the last that is done, then any left out.
     pending = [
-        (s == "not started", lab.number)
-        for lab, s in zip(labs, states, strict=True)
-        if s not in ("done", "skipped")
+        (state == "not started", lab.number < max(finished, default=""), lab.number)
+        for lab, state in zip(labs, states, strict=True)
+        if state not in ("done", "skipped")
     ]
     if pending:
-        is_new, number = min(pending)
+        is_new, _, number = min(pending)
         print(f"\nNext: ./lab {'start' if is_new else 'check'} {number}")
     else:
         print("\nThere is no lab left to do. Each lesson ends with a stretch task.")

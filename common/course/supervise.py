@@ -4,7 +4,9 @@ Neither verdict rests on the wall clock alone, so a busy machine does not turn a
 a loop is known by the CPU time that it has used, a deadlock by threads that never wake.
 """
 
+import ctypes
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -15,6 +17,7 @@ LOOP_CPU_SECONDS = 5  # the slowest test uses about a tenth of this
 LOCKED_SECONDS = 1  # every thread waits for another thread
 STALLED_SECONDS = 10  # some wait for the kernel, and a disk can be slow
 DEADLINE_SECONDS = 120
+STACK_SECONDS = 2
 OUTPUT_LIMIT = 4 << 20
 
 
@@ -75,6 +78,17 @@ class _Watch:
         return "timeout" if now - self.started > DEADLINE_SECONDS else None
 
 
+def _ask_for_stacks(pid: int, output: int) -> None:
+    """Has each thread in turn print its stack; see common/testing/main.cpp."""
+    deadline = time.monotonic() + STACK_SECONDS
+    for count, thread in enumerate(Path(f"/proc/{pid}/task").iterdir(), 1):
+        ctypes.CDLL(None).tgkill(pid, int(thread.name), int(signal.SIGUSR2))
+        while os.pread(output, OUTPUT_LIMIT, 0).count(b"end of stack\n") < count:
+            if time.monotonic() > deadline:
+                return
+            time.sleep(0.01)
+
+
 def supervise(command: list[str], folder: Path, environment: dict[str, str]) -> Ending:
     # setpriv makes the process die with this one, even on kill -9.
     with (
@@ -95,6 +109,8 @@ def supervise(command: list[str], folder: Path, environment: dict[str, str]) -> 
                     process.wait(0.1)
                 except subprocess.TimeoutExpired:
                     hang = watch.hang(os.fstat(output.fileno()).st_size)
+            if hang:
+                _ask_for_stacks(process.pid, output.fileno())
         finally:
             process.kill()
         status = process.wait()

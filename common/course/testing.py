@@ -35,7 +35,7 @@ def run_tests(
     command.append(f"--logbase={log_name}")
     failed = subprocess.call(command, env=os.environ | SANITIZER_OPTIONS)
 
-    results = []
+    results: list[dict[str, str]] = []
     for log in build.folder.glob(f"meson-logs/{log_name}[.-]*json"):
         results += map(json.loads, log.read_bytes().splitlines())
     for result in results:

@@ -153,8 +153,9 @@ void job_done(struct io_job *job, struct io_request *request, int error)
         return;
     }
     if (error) {
-        job_fail(state, error, "a %s of %zu bytes at offset %lld: %s",
+        job_fail(state, error, "a %s of %zu bytes at offset %lld%s: %s",
                  issued->is_write ? "write" : "read", issued->length, (long long)issued->offset,
+                 issued->is_write && job->workload.sync != SYNC_NEVER ? ", or its sync" : "",
                  strerror(-error));
         return;
     }

@@ -40,7 +40,7 @@ struct io_request {
     char *buffer;  // page-aligned, and the same for the whole job
     size_t length; // bytes to transfer
     off_t offset;  // where in the file
-    size_t done;   // bytes transferred so far: job_next() sets it to 0, the engine advances it
+    size_t done;   // starts at 0; an asynchronous engine counts the bytes transferred here
 };
 
 struct io_job {
@@ -68,6 +68,12 @@ void job_done(struct io_job *job, struct io_request *request, int error);
 // Whether job_next() has stopped handing out operations.
 bool job_is_over(struct io_job *job);
 
+// This machine cannot run the job, for this reason. Returns `error`.
+__attribute__((format(printf, 3, 4))) int job_skip(struct io_job *job, int error,
+                                                   const char *format, ...);
+
+// The rest is for asynchronous engines.
+
 // How many completions an asynchronous engine should handle before it submits their replacements:
 // a quarter of the depth, and at most 16. Larger rounds save system calls, but then the program and
 // the device take turns, and each stands idle while the other works.
@@ -76,9 +82,5 @@ static inline unsigned round_size(unsigned depth)
     return depth < 64 ? (depth + 3) / 4 : 16;
 }
 
-// Optional: the kernel has accepted the request. It splits the latency in two.
+// The kernel has accepted the request. Calling this splits the reported latency in two.
 void job_submitted(struct io_job *job, struct io_request *request);
-
-// This machine cannot run the job, for this reason. Returns `error`.
-__attribute__((format(printf, 3, 4))) int job_skip(struct io_job *job, int error,
-                                                   const char *format, ...);

@@ -59,17 +59,19 @@ Outcome run_job(const Engine &engine, const workload &work, const std::optional<
     return outcome;
 }
 
-void with_job(const workload &work, const std::function<void(io_job *)> &body)
+Outcome with_job(const workload &work, const std::function<void(io_job *)> &body)
 {
     auto engine = [&](io_job *job) {
         body(job);
         return 0;
     };
-    run_job(engine, work, std::nullopt);
+    return run_job(engine, work, std::nullopt);
 }
 
 std::string result_name(long result)
 {
+    if (result == -1)
+        return "-1"; // -EPERM, but far more likely a call's own -1, returned in place of -errno
     const char *name = result < 0 && result > -4096 ? strerrorname_np(int(-result)) : nullptr;
     return name ? std::string("-") + name : std::to_string(result);
 }
@@ -113,7 +115,7 @@ void check_patterns(const Engine &engine, workload work)
 static void for_reads_and_writes(workload &work, const std::function<void()> &check)
 {
     for (unsigned write_percent : {0, 100}) {
-        INFO((write_percent ? "While writing:" : "While reading:"));
+        INFO((write_percent ? "The job writes." : "The job reads."));
         work.write_percent = write_percent;
         check();
     }
@@ -128,7 +130,7 @@ void check_short_transfers(const Engine &engine, workload work)
         Outcome outcome = run_job(engine, work, faults);
         expect_success(outcome);
         EXPECT(outcome.trace.transfers == TEST_OPERATIONS * work.block_size / 4096,
-               "Each byte should be transferred once.");
+               "Each byte should be transferred once. Counting the transfers:");
     });
 }
 
@@ -180,9 +182,12 @@ void check_keeps_depth(const Engine &engine, const workload &work)
     Outcome outcome = run_job(engine, work, faults);
     expect_success(outcome);
     EXPECT(outcome.trace.peak_in_flight == work.depth,
-           "The kernel should hold as many requests at once as the job's depth.");
+           "The most requests in the kernel at once should be the job's depth.");
+    EXPECT(outcome.trace.separate_waits == 0,
+           "One call should both submit and wait. Counting the calls that only waited:");
     EXPECT(outcome.trace.waits_below_depth == 0,
-           "The engine should replace a finished request before it waits again.");
+           "The engine should replace a finished request before it waits again. Counting the waits "
+           "at less than full depth:");
     EXPECT(outcome.trace.submit_calls > TEST_OPERATIONS - work.depth,
            "The engine should wait for one completion, not for a whole batch: the device idles "
            "while the last of a batch finishes.");
@@ -191,8 +196,9 @@ void check_keeps_depth(const Engine &engine, const workload &work)
     expect_success(outcome);
     unsigned rounds = (TEST_OPERATIONS - work.depth) / round_size(work.depth);
     EXPECT(outcome.trace.submit_calls == 1 + rounds,
-           "When many completions are ready, round_size() replacements should go out in each "
-           "call.");
+           "When many completions are ready, the engine should handle round_size() of them and "
+           "submit their replacements together. "
+           "Counting its submit calls for the whole job:");
 }
 
 void check_failed_sync(const Engine &engine, const workload &work)

@@ -35,7 +35,7 @@ Outcome run_job(const Engine &engine, const workload &work,
                 const std::optional<Faults> &faults = Faults{});
 
 // Lends `body` a job, to try one of an engine's functions by itself.
-void with_job(const workload &work, const std::function<void(io_job *)> &body);
+Outcome with_job(const workload &work, const std::function<void(io_job *)> &body);
 
 // "-EIO" for -5 and "4096" for 4096, so that a failed comparison of results can be read.
 std::string result_name(long result);

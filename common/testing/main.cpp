@@ -4,6 +4,8 @@
 
 #include <csignal>
 #include <cstdio>
+#include <tuple>
+#include <unistd.h>
 #include <vector>
 
 static bool skipped = false;
@@ -15,6 +17,19 @@ void skip_test(const std::string &reason)
     throw Catch::TestFailureException{}; // unwinds the test case without counting as a failure
 }
 
+extern "C" __attribute__((weak)) void __sanitizer_print_stack_trace();
+
+// The course tool sends this to each thread of a test that hangs, to show the learner where.
+static void show_stack(int)
+{
+    static const char end[] = "end of stack\n";
+    if (__sanitizer_print_stack_trace)
+        __sanitizer_print_stack_trace(); // NOLINT(bugprone-signal-handler): the end is near anyway
+    std::ignore = write(STDERR_FILENO, end, sizeof end - 1);
+    for (;;)
+        pause();
+}
+
 extern "C" int __real_main(int argc, const char **argv);
 
 extern "C" int __wrap_main(int argc, const char **argv)
@@ -22,6 +37,7 @@ extern "C" int __wrap_main(int argc, const char **argv)
     // Tests provoke both on purpose, and want the error in place of the signal.
     std::signal(SIGPIPE, SIG_IGN);
     std::signal(SIGXFSZ, SIG_IGN);
+    std::signal(SIGUSR2, show_stack);
 
     std::vector<const char *> arguments(argv, argv + argc);
 #if !__has_include(<catch2/catch_test_macros.hpp>)

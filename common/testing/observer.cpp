@@ -48,12 +48,25 @@ bool Observer::interrupts(unsigned count) const
     return faults.interrupt_every != 0 && count % faults.interrupt_every == 0;
 }
 
+// Ends a loop that does I/O: it uses so little CPU time that no deadline would come soon.
+bool Observer::is_runaway()
+{
+    if (last_id < 3000)
+        return false;
+    violate(
+        "The engine keeps starting transfers or syncs and gets no further. Is progress added to "
+        "what was done before? Is a sync started with no write to cover?");
+    return true;
+}
+
 Plan Observer::begin_transfer(bool is_write, const void *buffer, size_t length)
 {
     Lock lock(mutex);
     Plan plan{++last_id, std::min(length, faults.max_transfer), {}};
     if (++seen.transfers == faults.transfer.nth)
         plan.forced = faults.transfer.result;
+    else if (is_runaway())
+        plan.forced = -EDEADLK;
     else if (interrupts(seen.transfers))
         plan.forced = -EINTR;
     in_flight[plan.id] = {is_write, static_cast<const char *>(buffer), std::this_thread::get_id()};
@@ -61,7 +74,8 @@ Plan Observer::begin_transfer(bool is_write, const void *buffer, size_t length)
     return plan;
 }
 
-Plan Observer::begin_sync(unsigned Trace::*counter, const std::vector<unsigned> &linked_writes)
+Plan Observer::begin_sync(unsigned Trace::*counter, FileRange range,
+                          const std::vector<unsigned> &linked_writes)
 {
     Lock lock(mutex);
     Plan plan{++last_id, 0, {}};
@@ -72,7 +86,8 @@ Plan Observer::begin_sync(unsigned Trace::*counter, const std::vector<unsigned> 
         plan.forced = -EINTR;
     std::vector<unsigned> &covered = covered_by_sync[plan.id] = linked_writes;
     for (const auto &[id, write] : unsynced)
-        covered.push_back(id);
+        if (write.range.begin >= range.begin && write.range.end <= range.end)
+            covered.push_back(id);
     return plan;
 }
 
@@ -98,6 +113,8 @@ void Observer::end(unsigned id, long result)
 int Observer::begin_submit()
 {
     Lock lock(mutex);
+    if (is_runaway())
+        return -EDEADLK;
     return ++seen.submit_calls == faults.submit.nth ? static_cast<int>(faults.submit.result) : 0;
 }
 
@@ -106,7 +123,9 @@ int Observer::begin_wait(size_t wanted, size_t possible)
     Lock lock(mutex);
     if (wanted > possible) {
         violate("The engine waited for " + std::to_string(wanted) + " completion(s) when only " +
-                std::to_string(possible) + " could come, so it would have waited for ever.");
+                std::to_string(possible) +
+                " could come, so it would have waited for ever. "
+                "Is its count of requests in flight too high, or did it drop a completion?");
         return -EDEADLK;
     }
     if (job && !job_is_over(job) && possible < job->workload.depth)
@@ -132,20 +151,30 @@ void Observer::check_released(const io_request &request, const char *function)
     Lock lock(mutex);
     if (touches(in_flight, request))
         violate(std::string(function) + "() was called on a request whose completion had not "
-                                        "arrived, so the kernel could still be using its buffer.");
+                                        "arrived, so the kernel could still be using its buffer. "
+                                        "Was a completion matched to the wrong request, or handled "
+                                        "twice because it was not released?");
+}
+
+// A store through a mapping passes no wrapper, so every write also enters the books here.
+void Observer::note_issued(const io_request &request)
+{
+    Lock lock(mutex);
+    FileRange range{request.offset, request.offset + off_t(request.length)};
+    if (request.is_write)
+        unsynced[++last_id] = {true, request.buffer, std::this_thread::get_id(), range};
 }
 
 void Observer::check_acknowledged(const io_request &request)
 {
     Lock lock(mutex);
-    if (!job || !request.is_write || job->workload.sync == SYNC_NEVER)
+    if (!job || !request.is_write || job->workload.sync == SYNC_NEVER ||
+        job->workload.sync == SYNC_AT_END)
         return;
-    // A store through a mapping passes no wrapper, so it enters the books here.
-    if (job->workload.sync == SYNC_AT_END)
-        unsynced[++last_id] = {true, request.buffer, std::this_thread::get_id()};
-    else if (touches(unsynced, request))
-        violate("A write was reported durable, but no successful sync is known to have started "
-                "after the write ended. A power cut could lose it.");
+    if (touches(unsynced, request))
+        violate("A write was reported durable, but no successful sync that covers it started after "
+                "it ended. "
+                "A power cut could lose it.");
 }
 
 void Observer::note_stop()

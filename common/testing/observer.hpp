@@ -40,6 +40,7 @@ struct Trace {
     unsigned direct_transfers = 0; // pread and pwrite on a descriptor with O_DIRECT
     unsigned fsyncs = 0, fdatasyncs = 0, msyncs = 0;
     unsigned submit_calls = 0;
+    unsigned separate_waits = 0; // calls to liburing that only waited
     size_t peak_in_flight = 0;
     unsigned waits_below_depth = 0; // with fewer requests in flight than the job's depth
     size_t unsynced_at_stop = 0;    // writes that no sync had covered at the last job_stop()
@@ -54,6 +55,10 @@ struct Plan {
     unsigned id = 0;
     size_t length = 0;          // transfer this much,
     std::optional<long> forced; // or do nothing and report this
+};
+
+struct FileRange {
+    off_t begin = 0, end = INT64_MAX;
 };
 
 class Observer
@@ -82,8 +87,9 @@ class Observer
     void violate(const std::string &sentence);
 
     Plan begin_transfer(bool is_write, const void *buffer, size_t length);
-    // It covers the writes that have ended by now, and those linked in front of it.
-    Plan begin_sync(unsigned Trace::*counter, const std::vector<unsigned> &linked_writes = {});
+    // It covers the writes within `range` that have ended by now, and those linked in front of it.
+    Plan begin_sync(unsigned Trace::*counter, FileRange range = {},
+                    const std::vector<unsigned> &linked_writes = {});
     void end(unsigned id, long result);
 
     // Each gives 0 to let the call go ahead, or a negative errno for it.
@@ -93,6 +99,7 @@ class Observer
     size_t pick_completion(size_t count);
 
     void check_released(const io_request &request, const char *function);
+    void note_issued(const io_request &request);
     void check_acknowledged(const io_request &request);
     void note_stop();
 
@@ -101,10 +108,12 @@ class Observer
         bool is_write;
         const char *buffer;
         std::thread::id thread;
-        bool lost = false; // a sync failed after it, so no later one proves anything
+        FileRange range{0, 0}; // known only for stores, the one kind of write that msync is for
+        bool lost = false;     // a sync failed after it, so no later one proves anything
     };
     using Transfers = std::map<unsigned, Transfer>;
 
+    bool is_runaway();
     bool interrupts(unsigned count) const;
     static bool touches(const Transfers &transfers, const io_request &request);
 

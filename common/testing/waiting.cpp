@@ -10,6 +10,7 @@
 // Relaxed, so that these counters order nothing and hide no race from ThreadSanitizer.
 static std::atomic<int> waiting{0};
 static std::atomic<int> spurious_wakeups{0};
+static std::atomic<bool> wakeups_are_slow{false};
 
 extern "C" int __real_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex);
 
@@ -20,6 +21,12 @@ extern "C" int __wrap_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex
         return 0;
     waiting.fetch_add(1, std::memory_order_relaxed);
     int result = __real_pthread_cond_wait(condition, mutex);
+    if (wakeups_are_slow.load(std::memory_order_relaxed)) {
+        pthread_mutex_unlock(mutex);
+        wait_until("wake-ups are quick again",
+                   [] { return !wakeups_are_slow.load(std::memory_order_relaxed); });
+        pthread_mutex_lock(mutex);
+    }
     waiting.fetch_sub(1, std::memory_order_relaxed);
     return result;
 }
@@ -32,6 +39,16 @@ int threads_waiting()
 void wake_spuriously(int count)
 {
     spurious_wakeups.store(count, std::memory_order_relaxed);
+}
+
+SlowWakeups::SlowWakeups()
+{
+    wakeups_are_slow.store(true, std::memory_order_relaxed);
+}
+
+SlowWakeups::~SlowWakeups()
+{
+    wakeups_are_slow.store(false, std::memory_order_relaxed);
 }
 
 void wait_until(const char *what, const std::function<bool()> &condition)

@@ -10,5 +10,13 @@ int threads_waiting();
 // The next `count` waits return at once without a signal, as POSIX allows any wait to.
 void wake_spuriously(int count);
 
+// While one exists, a thread that has been woken is slow to get its mutex back.
+struct SlowWakeups {
+    SlowWakeups();
+    ~SlowWakeups();
+    SlowWakeups(const SlowWakeups &) = delete;
+    SlowWakeups &operator=(const SlowWakeups &) = delete;
+};
+
 // Polls `condition`. If it stays false for a minute, ends the process with `what` in the message.
 void wait_until(const char *what, const std::function<bool()> &condition);

@@ -3,6 +3,8 @@
 
 #include <cerrno>
 #include <fcntl.h>
+#include <fstream>
+#include <sstream>
 #include <sys/mman.h>
 
 // Follows a plan for a call that returns -1 and sets errno.
@@ -30,11 +32,27 @@ static long transfer(bool is_write, int fd, const void *buffer, size_t length,
     return follow(*observer, plan, [&] { return call(plan.length); });
 }
 
-static int sync(unsigned Trace::*counter, const std::function<long()> &call)
+static int sync(unsigned Trace::*counter, const std::function<long()> &call, FileRange range = {})
 {
     Observer *observer = Observer::current();
-    return static_cast<int>(observer ? follow(*observer, observer->begin_sync(counter), call)
+    return static_cast<int>(observer ? follow(*observer, observer->begin_sync(counter, range), call)
                                      : call());
+}
+
+// The part of a file that is mapped at these addresses.
+static FileRange mapped_range(const void *address, size_t length)
+{
+    auto at = reinterpret_cast<off_t>(address);
+    std::ifstream maps("/proc/self/maps");
+    for (std::string line; std::getline(maps, line);) {
+        off_t begin = 0, end = 0, offset = 0;
+        char dash = 0;
+        std::string permissions;
+        std::istringstream(line) >> std::hex >> begin >> dash >> end >> permissions >> offset;
+        if (begin <= at && at < end)
+            return {offset + at - begin, offset + at - begin + off_t(length)};
+    }
+    return {0, 0};
 }
 
 extern "C" {
@@ -73,7 +91,7 @@ int __wrap_fdatasync(int fd)
 int __wrap_msync(void *address, size_t length, int flags)
 {
     auto call = [&] { return __real_msync(address, length, flags); };
-    return flags & MS_SYNC ? sync(&Trace::msyncs, call) : call();
+    return flags & MS_SYNC ? sync(&Trace::msyncs, call, mapped_range(address, length)) : call();
 }
 
 bool __wrap_job_next(io_job *job, io_request *request)
@@ -83,7 +101,10 @@ bool __wrap_job_next(io_job *job, io_request *request)
         observer->check_released(*request, "job_next");
     if (observer && observer->faults.before_each_operation)
         observer->faults.before_each_operation();
-    return __real_job_next(job, request);
+    bool issued = __real_job_next(job, request);
+    if (observer && request && issued)
+        observer->note_issued(*request);
+    return issued;
 }
 
 void __wrap_job_done(io_job *job, io_request *request, int error)

@@ -44,6 +44,7 @@ struct RingState {
     unsigned head = 0, tail = 0;
     std::map<unsigned, Held> held;
     unsigned empty_peeks = 0;
+    std::optional<unsigned> busy_at_head;
 };
 
 class ObservedRing
@@ -64,7 +65,7 @@ class ObservedRing
     int submit_and_wait(unsigned wanted)
     {
         unsigned count = ring->sq.sqe_tail - ring->sq.sqe_head;
-        if (int error = count > 0 ? observer.begin_submit() : 0)
+        if (int error = count > 0 ? refusal() : 0)
             return error;
         unsigned left_behind = count - std::min(count, observer.faults.max_batch);
         count -= left_behind;
@@ -81,9 +82,10 @@ class ObservedRing
 
     int get(io_uring_cqe **cqe, unsigned wanted)
     {
-        // An engine that polls must get somewhere, but one look must be able to find nothing.
-        if (wanted == 0 && ++state.empty_peeks % 2 == 0 && !state.held.empty())
+        // An engine that polls must get somewhere, but one that only looks must find nothing.
+        if (wanted == 0 && ++state.empty_peeks > 100 && !state.held.empty())
             deliver_one();
+        observer.note([&](Trace &trace) { trace.separate_waits += wanted > ready(); });
         if (int error = wait(wanted))
             return error;
         *cqe = ready() > 0 ? &entry(state.head) : nullptr;
@@ -104,6 +106,20 @@ class ObservedRing
     unsigned ready() const { return state.tail - state.head; }
 
     io_uring_cqe &entry(unsigned index) { return ring->cq.cqes[index & ring->cq.ring_mask]; }
+
+    // -EBUSY means that completions have piled up, so it lasts until one has been taken.
+    int refusal()
+    {
+        if (std::exchange(state.busy_at_head, std::nullopt) == state.head) {
+            observer.violate("After -EBUSY the engine submitted again without reaping. The kernel "
+                             "goes on refusing until completions have been taken.");
+            return -EDEADLK;
+        }
+        int error = observer.begin_submit();
+        if (error == -EBUSY && ready() > 0)
+            state.busy_at_head = state.head;
+        return error;
+    }
 
     void show_copy()
     {
@@ -139,7 +155,7 @@ class ObservedRing
         if (sqe.opcode == IORING_OP_FSYNC)
             return observer.begin_sync(sqe.fsync_flags & IORING_FSYNC_DATASYNC ? &Trace::fdatasyncs
                                                                                : &Trace::fsyncs,
-                                       chain);
+                                       {}, chain);
         return plan_transfer(sqe,
                              sqe.opcode == IORING_OP_WRITE || sqe.opcode == IORING_OP_WRITE_FIXED);
     }
@@ -187,6 +203,7 @@ class ObservedRing
                               static_cast<long>(observer.pick_completion(state.held.size())));
         while (state.held.count(next->second.follows)) // a chain completes in order
             next = state.held.find(next->second.follows);
+        state.empty_peeks = 0;
         io_uring_cqe &cqe = entry(state.tail++);
         cqe.user_data = next->second.user_data;
         cqe.res = next->second.result;

@@ -30,6 +30,9 @@ static void check_write_all(const Faults &faults)
 {
     BufferedFile file;
     std::string text = message(), stored(text.size(), 0);
+    const std::string neighbour(1000, '#');
+    off_t end = OFFSET + off_t(text.size());
+    REQUIRE(pwrite(file.fd, neighbour.data(), neighbour.size(), end) == 1000);
     {
         Observer observer(faults);
         EXPECT_RESULT(write_all(file.fd, text.data(), text.size(), OFFSET), 0,
@@ -38,6 +41,11 @@ static void check_write_all(const Faults &faults)
     REQUIRE(pread(file.fd, stored.data(), stored.size(), OFFSET) == ssize_t(stored.size()));
     bool file_matches = stored == text;
     EXPECT(file_matches, "The file should hold every byte of the buffer, each at its own offset.");
+    stored.resize(neighbour.size());
+    REQUIRE(pread(file.fd, stored.data(), stored.size(), end) == 1000);
+    bool neighbour_survives = stored == neighbour;
+    EXPECT(neighbour_survives, "write_all() wrote past the end of its range. After a short write, "
+                               "ask only for what is left.");
 }
 
 static void check_read_all(const Faults &faults)
@@ -85,7 +93,12 @@ TEST_CASE("write_all reports an error that follows a short write", "[step1]")
     EXPECT_RESULT(result, -EFBIG,
                   "With RLIMIT_FSIZE at 5000, the first pwrite is short and the second fails with "
                   "EFBIG. write_all() should return that as a negative errno.");
+}
 
+TEST_CASE("write_all gives up when pwrite writes nothing", "[step1]")
+{
+    BufferedFile file;
+    std::string text = message();
     Faults faults;
     faults.transfer = {1, 0};
     Observer observer(faults);
@@ -109,6 +122,18 @@ TEST_CASE("read_all reports an error and the end of the file", "[step2]")
                   "read_all() should return pread's error as a negative errno.");
     EXPECT_RESULT(read_all(file.fd, buffer, sizeof buffer, file.size - 100), -ENODATA,
                   "Only 100 of the 200 bytes exist, so read_all() should fail.");
+}
+
+TEST_CASE("sync_file tries again after EINTR, and returns other errors", "[step3]")
+{
+    BufferedFile file;
+    for (sync_policy policy : {SYNC_EACH_DATA, SYNC_EACH_FULL}) {
+        EXPECT_RESULT(sync_file(-1, policy), -EBADF, "sync_file() should return -errno.");
+        Faults faults;
+        faults.sync = {1, -EINTR};
+        Observer observer(faults);
+        EXPECT_RESULT(sync_file(file.fd, policy), 0, "After EINTR, sync_file() should try again.");
+    }
 }
 
 TEST_CASE("each policy makes the syncs that it promises", "[step3]")

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -56,7 +57,7 @@ static int run_with_o_direct(struct io_job *job)
 
 int direct_io_run(struct io_job *job)
 {
-    struct direct_alignment alignment;
+    struct direct_alignment alignment = {1, 1};
     int error = direct_alignment_of(job->fd, &alignment);
 
     // Check beforehand, because some filesystems answer a misaligned request by quietly using the
@@ -79,18 +80,26 @@ int direct_io_run(struct io_job *job)
 // memcpy has no way to return an error. If a page cannot be read, finds no room on the disk or
 // lies past the end of the file, the kernel sends SIGBUS, and this turns that into -EIO.
 static sigjmp_buf failed_copy;
+static volatile sig_atomic_t copying;
 
 static void abandon_copy(int signal_number)
 {
-    (void)signal_number;
-    siglongjmp(failed_copy, 1);
+    if (copying)
+        siglongjmp(failed_copy, 1);
+    signal(signal_number, SIG_DFL); // not ours: the access faults again, and ends the program
 }
 
 static int guarded_copy(void *to, const void *from, size_t length)
 {
-    if (sigsetjmp(failed_copy, 0))
+    if (sigsetjmp(failed_copy, 0)) {
+        copying = false;
         return -EIO;
+    }
+    copying = true;
+    atomic_signal_fence(memory_order_seq_cst); // the compiler must keep the copy between the two
     memcpy(to, from, length);
+    atomic_signal_fence(memory_order_seq_cst);
+    copying = false;
     return 0;
 }
 

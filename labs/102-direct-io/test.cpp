@@ -50,14 +50,17 @@ static void check_durable_on_the_clock(const Engine &engine, workload work)
     Outcome outcome = run_job(engine, work);
     expect_success(outcome);
     EXPECT(outcome.trace.unsynced_at_stop == 0,
-           "With SYNC_AT_END, a sync that waits should cover all writes before job_stop().");
+           "With SYNC_AT_END, a sync that waits should cover all writes, wherever in the file they "
+           "are, before job_stop(). Counting those that it missed:");
     EXPECT(outcome.trace.syncs() == 1, "SYNC_AT_END should cost one sync.");
 
     for (sync_policy policy : {SYNC_EACH_DATA, SYNC_EACH_FULL}) {
+        INFO("With " << (policy == SYNC_EACH_DATA ? "SYNC_EACH_DATA." : "SYNC_EACH_FULL."));
         work.sync = policy;
         outcome = run_job(engine, work);
         expect_success(outcome);
-        EXPECT(outcome.trace.syncs() == TEST_OPERATIONS, "SYNC_EACH should sync after each write.");
+        EXPECT(outcome.trace.syncs() == TEST_OPERATIONS,
+               "A sync should follow each write. Counting the syncs:");
     }
     work.sync = SYNC_NEVER;
     EXPECT(run_job(engine, work).trace.syncs() == 0, "SYNC_NEVER should make no sync.");
@@ -66,8 +69,10 @@ static void check_durable_on_the_clock(const Engine &engine, workload work)
 TEST_CASE("the alignment is the one that statx reports", "[step1]")
 {
     direct_alignment alignment{};
-    INFO("statx says: buffers aligned to 4 bytes, offsets to 16384.");
-    EXPECT_RESULT(alignment_when_told(true, 4, 16384, alignment), 0, "That is a usable answer.");
+    INFO("A correct call to statx is answered with 4 for buffers and 16384 for offsets.");
+    EXPECT_RESULT(alignment_when_told(true, 4, 16384, alignment), 0,
+                  "direct_alignment_of() should return 0. (-ENOENT means that the call lacked "
+                  "AT_EMPTY_PATH.)");
     EXPECT(alignment.memory == 4, "The memory alignment should be stx_dio_mem_align.");
     EXPECT(alignment.offset == 16384, "The offset alignment should be stx_dio_offset_align.");
 }
@@ -99,24 +104,27 @@ TEST_CASE("the address, the length and the offset must all be aligned", "[step1]
 
 TEST_CASE("every direct transfer has O_DIRECT, and the flag is taken off again", "[step2]")
 {
-    int flags_before = 0, flags_after = 0;
+    int fd = -1, flags_during = 0, flags_after = 0;
     auto engine = [&](io_job *job) {
         fcntl(job->fd, F_SETFL, O_NONBLOCK); // means nothing to a file, but must survive
-        flags_before = fcntl(job->fd, F_GETFL);
+        fd = job->fd;
         int result = direct_io_run(job);
         flags_after = fcntl(job->fd, F_GETFL);
         return result;
     };
-    Outcome outcome = run_job(engine, direct_writes(SYNC_NEVER));
+    Faults faults;
+    faults.before_each_operation = [&] { flags_during = fcntl(fd, F_GETFL); };
+    Outcome outcome = run_job(engine, direct_writes(SYNC_NEVER), faults);
     expect_success(outcome);
     EXPECT(outcome.trace.direct_transfers == TEST_OPERATIONS,
            "The descriptor should have O_DIRECT during every transfer.");
-    EXPECT(flags_after == flags_before, "The descriptor should get its old flags back.");
+    EXPECT(bool(flags_during & flags_after & O_NONBLOCK),
+           "The descriptor should keep its other flags, during the job and after it.");
+    EXPECT(!(flags_after & O_DIRECT), "O_DIRECT is still set after the job.");
 
-    Faults faults;
     faults.sync = {1, -EIO};
     expect_error(run_job(engine, direct_writes(SYNC_AT_END), faults), -EIO);
-    EXPECT(flags_after == flags_before, "The flags should be put back after a failure too.");
+    EXPECT(!(flags_after & O_DIRECT), "O_DIRECT is still set after a job that failed.");
 }
 
 TEST_CASE("direct writes are synced like buffered ones", "[step2]")

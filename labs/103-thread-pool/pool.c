@@ -151,10 +151,10 @@ int pool_wait(struct pool *pool)
 
 void pool_destroy(struct pool *pool)
 {
-    if (pool->queue) {
+    if (pool->threads > 0)
         stop_workers(pool);
+    if (pool->queue)
         queue_destroy(pool->queue);
-    }
     pthread_cond_destroy(&pool->idle);
     pthread_mutex_destroy(&pool->lock);
     free(pool->workers);

@@ -30,7 +30,8 @@ int pool_create(struct pool **created, unsigned threads, unsigned capacity);
 // Runs every task that was submitted, then frees the pool. Nothing else may be using it.
 void pool_destroy(struct pool *pool);
 
-// Waits while the queue is full.
+// Waits while the queue is full. The task's argument must live until pool_wait() has returned.
 void pool_submit(struct pool *pool, struct task task);
 // Waits until no task is queued or running. Returns 0, or the first error that any task has had.
+// That error stays: every later call returns it too.
 int pool_wait(struct pool *pool);

@@ -151,6 +151,20 @@ TEST_CASE("an empty queue holds the taker back, even through a spurious wake-up"
     EXPECT(taken == 7, "queue_take() should return the task that woke it.");
 }
 
+TEST_CASE("two tasks in quick succession wake two takers", "[step1]")
+{
+    Queue queue = make_queue(2);
+    Call first([&] { return take_number(queue.get()); });
+    Call second([&] { return take_number(queue.get()); });
+    {
+        SlowWakeups slow; // so the queue is not empty at the second put, and yet a taker sleeps
+        queue_put(queue.get(), numbered(1));
+        queue_put(queue.get(), numbered(2));
+    }
+    int sum = first.join() + second.join();
+    EXPECT(sum == 3, "Each taker should get one of the two tasks.");
+}
+
 TEST_CASE("closing wakes every waiter and loses no task", "[step1]")
 {
     Queue empty = make_queue(1), full = make_queue(1);
@@ -249,7 +263,25 @@ TEST_CASE("after pool_wait a read sees the write", "[step3]")
     REQUIRE(std::string(seen) == "new");
 }
 
-TEST_CASE("every waiter hears of a failed fsync", "[step3]")
+TEST_CASE("pool_wait waits for the other tasks even when one has failed", "[step3]")
+{
+    Gate gate;
+    Pool pool(1, 2);
+    pool.submit([](unsigned) { return -EIO; });
+    pool.submit([&](unsigned) {
+        gate.pass();
+        return 0;
+    });
+    gate.await_arrival();
+    Call wait([&] { return pool.wait(); });
+    gate.admit();
+    int error = wait.join();
+    EXPECT(wait.blocked, "pool_wait() returned while a task was still running. Its caller would go "
+                         "on to free buffers that the task is using.");
+    EXPECT_RESULT(error, -EIO, "pool_wait() should return the first error.");
+}
+
+TEST_CASE("two waiters both wake, and both hear of a failed fsync", "[step3]")
 {
     int ends[2];
     REQUIRE(pipe(ends) == 0);

@@ -10,9 +10,9 @@ extern "C" {
 #include <memory>
 
 // Lends `body` an open engine whose requests each hold an operation.
-static void with_engine(const workload &work, const std::function<void(aio_engine &)> &body)
+static Outcome with_engine(const workload &work, const std::function<void(aio_engine &)> &body)
 {
-    with_job(work, [&](io_job *job) {
+    return with_job(work, [&](io_job *job) {
         aio_engine engine;
         REQUIRE(aio_io_open(&engine, job) == 0);
         std::unique_ptr<aio_engine, decltype(&aio_io_close)> closer(&engine, aio_io_close);
@@ -55,14 +55,16 @@ TEST_CASE("a control block describes what is left of its request", "[step1]")
 
 TEST_CASE("a whole queue goes out in one call", "[step2]")
 {
-    with_engine(reads(8), [](aio_engine &engine) {
+    Outcome outcome = with_engine(reads(8), [](aio_engine &engine) {
         queue_all(engine);
         Observer observer({});
         EXPECT_RESULT(aio_io_submit(&engine), 0, "aio_io_submit() should succeed.");
-        EXPECT(observer.trace().submit_calls == 1, "One io_submit should carry all 8 blocks.");
+        EXPECT(observer.trace().submit_calls == 1,
+               "One io_submit should carry all 8 blocks. Counting the calls:");
         EXPECT(engine.queued == 0, "Nothing should be left in the queue.");
         EXPECT(engine.in_kernel == 8, "All 8 should be counted as in the kernel.");
     });
+    EXPECT(outcome.submit_ns > 0, "aio_io_submit() should tell job_submitted() of each request.");
 }
 
 TEST_CASE("what io_submit does not accept stays queued", "[step2]")
@@ -76,8 +78,11 @@ TEST_CASE("what io_submit does not accept stays queued", "[step2]")
         EXPECT_RESULT(aio_io_submit(&engine), 0, "-EAGAIN is no error while some are in flight.");
         EXPECT(engine.in_kernel == 6, "Only accepted blocks should count as in the kernel.");
         EXPECT(engine.queued == 2, "The other two should still be queued.");
-        EXPECT(engine.queue[0] == &engine.blocks[6], "They should be at the front of the queue.");
-        EXPECT(engine.queue[1] == &engine.blocks[7], "They should keep their order.");
+        for (int place : {0, 1})
+            EXPECT(engine.queue[place] - engine.blocks == 6 + place,
+                   "The two that were not accepted should move to the front of the queue. "
+                   "The index of the block in queue["
+                       << place << "]:");
     });
 }
 
@@ -103,15 +108,15 @@ TEST_CASE("an error from io_submit is its return value, not errno", "[step2]")
     });
 }
 
-TEST_CASE("events are matched to requests by their data, in any order", "[step3]")
-{
-    check_reordered_completions(aio_io_run, reads(8));
-}
-
 TEST_CASE("short and interrupted transfers are taken up again", "[step3]")
 {
     check_short_transfers(aio_io_run, reads(8));
     check_interruptions(aio_io_run, reads(8));
+}
+
+TEST_CASE("events are matched to requests by their data, in any order", "[step3]")
+{
+    check_reordered_completions(aio_io_run, reads(8));
 }
 
 TEST_CASE("an error in one event fails the job", "[step3]")
@@ -126,9 +131,7 @@ TEST_CASE("the depth is kept, and refilled in batches", "[step3]")
     Faults faults;
     faults.max_batch = 3;
     INFO("io_submit accepts at most 3 blocks, and at times returns -EAGAIN.");
-    Outcome outcome = run_job(aio_io_run, reads(8), faults);
-    expect_success(outcome);
-    EXPECT(outcome.submit_ns > 0, "aio_io_submit() should call job_submitted().");
+    expect_success(run_job(aio_io_run, reads(8), faults));
 }
 
 TEST_CASE("sequential, random and mixed jobs read back right", "[step3]")

@@ -50,11 +50,6 @@ TEST_CASE("an error or the end of the file ends a request", "[step2]")
                   "A result of 0 is the end of the file: sending again would loop for ever.");
 }
 
-TEST_CASE("a buffer is reused only after its own completion, in any order", "[step3]")
-{
-    check_reordered_completions(uring_io_run, reads(8));
-}
-
 TEST_CASE("short and interrupted transfers are taken up again", "[step3]")
 {
     check_short_transfers(uring_io_run, reads(8));
@@ -65,6 +60,11 @@ TEST_CASE("short and interrupted transfers are taken up again", "[step3]")
         faults.submit = {2, error};
         expect_success(run_job(uring_io_run, reads(8), faults));
     }
+}
+
+TEST_CASE("a buffer is reused only after its own completion, in any order", "[step3]")
+{
+    check_reordered_completions(uring_io_run, reads(8));
 }
 
 TEST_CASE("after an error nothing is left in flight", "[step3]")

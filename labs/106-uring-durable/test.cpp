@@ -13,7 +13,11 @@ static workload durable(unsigned depth)
 struct SmallJob : io_job {
     char data[100] = {};
     io_request slots[2] = {{true, data, sizeof data, 0, 0}, {true, data, sizeof data, 0, 0}};
-    explicit SmallJob(int descriptor) : io_job{descriptor, 0, durable(2), slots} {}
+
+    explicit SmallJob(int descriptor) : io_job{descriptor, 0, durable(2), nullptr}
+    {
+        requests = slots;
+    }
 
     uint64_t tag(int index, entry_kind kind) { return durable_tag(this, &slots[index], kind); }
 };
@@ -41,7 +45,8 @@ TEST_CASE("the sync does not start until its write has succeeded", "[step1]")
     REQUIRE(results[job.tag(1, PAIR_WRITE)] == -EPIPE);
     EXPECT_RESULT(results[job.tag(1, PAIR_SYNC)], -ECANCELED,
                   "The write was held up and then failed, so its sync should have been cancelled. "
-                  "This sync ran without waiting for a successful write.");
+                  "This sync ran without waiting for a successful write. (When a sync of a pipe "
+                  "runs, it gives -EINVAL.)");
 }
 
 TEST_CASE("a pair completes in order, and holds up no other pair", "[step1]")
@@ -73,6 +78,9 @@ TEST_CASE("half a pair is never queued", "[step1]")
     EXPECT(!durable_queue_pair(&ring, &job, &job.slots[0]), "There is no room for a pair.");
     EXPECT(io_uring_sq_ready(&ring) == 1,
            "No entry should have been taken: it would go out with the next submission.");
+    Ring just_enough(2);
+    EXPECT(durable_queue_pair(&just_enough, &job, &job.slots[0]),
+           "Exactly two free entries are enough for a pair.");
 }
 
 TEST_CASE("a pair is durable only if all was written and then synced", "[step2]")

@@ -72,9 +72,26 @@ TEST_CASE("each request's buffer and the file are registered under their index",
                               << " should work. -EBADF means no "
                                  "such file, and -EFAULT that the buffer is not the request's.");
         }
-        EXPECT_RESULT(tuned_io_register(&ring, job), -EBUSY,
-                      "A second registration fails in the kernel. Return that error.");
     });
+}
+
+TEST_CASE("a registration that fails is reported", "[step2]")
+{
+    for (unsigned feature : {TUNE_FIXED_BUFFERS, TUNE_FIXED_FILE}) {
+        with_job(
+            tuned(feature), [&](io_job *job) {
+                Ring ring;
+                register_or_skip(ring, job);
+                job->workload.engine_options |=
+                    TUNE_FEW_WORKERS; // a success must not hide the error
+                errno = 0;
+                EXPECT_RESULT(
+                    tuned_io_register(&ring, job), -EBUSY,
+                    "Registering "
+                        << (feature == TUNE_FIXED_FILE ? "the file" : "the buffers")
+                        << " twice fails. Return what liburing returns; it leaves errno alone.");
+            });
+    }
 }
 
 TEST_CASE("the ring's descriptor and the worker limit are registered on request", "[step2]")
@@ -96,23 +113,35 @@ TEST_CASE("the ring's descriptor and the worker limit are registered on request"
     });
 }
 
+static void check_tuned_entry(io_job *job)
+{
+    io_request *request = &job->requests[2];
+    job_next(job, request);
+    io_uring_sqe sqe{};
+    tuned_io_prepare(&sqe, job, request);
+    INFO("The job has TUNE_FIXED_BUFFERS, TUNE_FIXED_FILE and TUNE_ASYNC.");
+    EXPECT(sqe.user_data == uintptr_t(request), "Start from uring_io_prepare().");
+    EXPECT(int(sqe.opcode) == (request->is_write ? IORING_OP_WRITE_FIXED : IORING_OP_READ_FIXED),
+           "Registering buffers changes nothing by itself: each entry needs a _FIXED opcode.");
+    EXPECT(sqe.buf_index == 2, "buf_index should be the request's index.");
+    EXPECT(bool(sqe.flags & IOSQE_FIXED_FILE),
+           "The entry should have IOSQE_FIXED_FILE. Without it, an `fd` of 0 is standard input.");
+    EXPECT(sqe.fd == 0, "`fd` should be the index of the registered file, not its descriptor.");
+    EXPECT(bool(sqe.flags & IOSQE_ASYNC), "The entry should have IOSQE_ASYNC too.");
+}
+
 TEST_CASE("every entry uses what was registered", "[step3]")
 {
     workload work = tuned(TUNE_FIXED_BUFFERS | TUNE_FIXED_FILE | TUNE_ASYNC);
-    work.write_percent = 30;
-    Outcome outcome = run_job(tuned_io_run, work);
-    expect_success(outcome);
-    Trace &trace = outcome.trace;
-    EXPECT(trace.opcodes[IORING_OP_READ_FIXED] + trace.opcodes[IORING_OP_WRITE_FIXED] ==
-               TEST_OPERATIONS,
-           "Registering buffers changes nothing by itself: each entry needs a _FIXED opcode.");
-    EXPECT(trace.sqe_flags[IOSQE_FIXED_FILE] == TEST_OPERATIONS,
-           "Each entry should have IOSQE_FIXED_FILE, whatever other flag it has.");
-    EXPECT(trace.sqe_flags[IOSQE_ASYNC] == TEST_OPERATIONS, "Each entry should have IOSQE_ASYNC.");
-
-    outcome = run_job(tuned_io_run, tuned(0));
-    expect_success(outcome);
-    EXPECT(outcome.trace.sqe_flags.empty(), "With no feature, an entry should have no flag.");
+    for (unsigned write_percent : {0, 100}) {
+        work.write_percent = write_percent;
+        with_job(work, check_tuned_entry);
+    }
+    Outcome plain = run_job(tuned_io_run, tuned(0));
+    EXPECT(plain.trace.sqe_flags.empty(), "With no feature, an entry should have no flag.");
+    EXPECT(plain.trace.opcodes[IORING_OP_READ] == TEST_OPERATIONS,
+           "With no feature, every read should have the plain opcode.");
+    expect_success(plain);
 }
 
 TEST_CASE("a tuned job survives short transfers and signals, and reports errors", "[step3]")

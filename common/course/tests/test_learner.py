@@ -81,12 +81,16 @@ def test_hints_come_one_at_a_time_and_then_all_together(lab, answer):
         ("__builtin_trap();", "crash", "Crash"),
         ("_exit(0);", "crash", "exited with status 0"),
         ("_exit(77);", "crash", "exited with status 77"),
-        ("for (volatile int i = 0; i == 0;) {}", "endless-loop", "Endless loop"),
+        (
+            "for (volatile int i = 0; i == 0;) {}",
+            "endless-loop",
+            "1 thread in write_all() at sync_io.c:",
+        ),
         ("while (write(2, buffer, length) > 0) {}", "endless-loop", "Endless loop"),
         (
             "static pthread_mutex_t m; pthread_mutex_lock(&m); pthread_mutex_lock(&m);",
             "deadlock",
-            "Deadlock",
+            "1 thread in write_all() at sync_io.c:",
         ),
     ],
 )
