@@ -1,6 +1,7 @@
 """The command line of ./lab."""
 
 import argparse
+import io
 import signal
 import sys
 from pathlib import Path
@@ -142,6 +143,8 @@ def _dispatch(roots: Roots, arguments: list[str]) -> int:
 
 def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the locale
     try:
         return _dispatch(Roots.from_environment(), sys.argv[1:])
     except (CourseError, OSError) as error:

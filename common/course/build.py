@@ -20,10 +20,11 @@ from course.roots import Roots
 SANITIZERS = {"address": "address,undefined", "thread": "thread"}
 COMPILE_SECONDS = 60
 
-# Any finding ends the test at once. handle_segv=2 keeps Catch2's signal handler out of the way, so
+# Any finding ends the test at once. handle_*=2 keeps Catch2's signal handlers out of the way, so
 # that a crash comes with a stack.
 SANITIZER_OPTIONS = {
-    "ASAN_OPTIONS": "handle_segv=2:hard_rss_limit_mb=2048:detect_stack_use_after_return=1",
+    "ASAN_OPTIONS": "handle_segv=2:handle_abort=2:handle_sigill=2:handle_sigfpe=2:"
+    "hard_rss_limit_mb=2048:detect_stack_use_after_return=1",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     "TSAN_OPTIONS": "halt_on_error=1:handle_segv=2:atexit_sleep_ms=0",
 }

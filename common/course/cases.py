@@ -79,10 +79,12 @@ def _describe_hang(hang: str, output: str, exercise: str) -> str:
 
 
 def _read_report(report: Path) -> ElementTree.Element | None:
+    """None unless the test case came to its end."""
     try:
-        return ElementTree.parse(report).find(".//TestCase")
+        case = ElementTree.parse(report).find(".//TestCase")
     except (OSError, ElementTree.ParseError):  # the process ended in the middle of it
         return None
+    return None if case is None or case.findall(".//FatalErrorCondition") else case
 
 
 def _judge(ending: Ending, case: ElementTree.Element | None, exercise: str) -> tuple[str, str]:

@@ -41,22 +41,33 @@ class Results:
     about: dict[str, Any]  # the JSON file; empty if there is none
 
 
-def _number(text: str, column: str, delimiter: str) -> float:
-    # Spreadsheets that separate by semicolons do so because their decimal mark is the comma.
-    plain = text.replace(",", ".") if delimiter == ";" else text
+def _decimal_mark(lines: list[str], delimiter: str) -> str:
+    """Spreadsheets mostly separate by semicolons because their decimal mark is the comma."""
+    text = "".join(lines)
+    has_decimal_points = re.search(r';[ "]*\d+\.(\d\d?|\d{4,})\b', text)
+    has_decimal_commas = re.search(r';[ "]*\d+,\d', text)
+    return "," if delimiter == ";" and (has_decimal_commas or not has_decimal_points) else "."
+
+
+def _number(text: str, column: str, decimal_mark: str) -> float:
+    if decimal_mark == "," and "." in text:
+        raise ValueError(f"{column} is {text!r}, where the point may or may not mark thousands")
+    plain = text.replace(decimal_mark, ".")
     if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain) or math.isinf(float(plain)):
         raise ValueError(f"{column} is {text!r}, and should be a plain number that is not negative")
     return float(plain)
 
 
-def _row(cells: dict[str, str], delimiter: str) -> Row:
+def _row(cells: dict[str, str], decimal_mark: str) -> Row:
     values: dict[str, Any] = {}
     for column in COLUMNS:
         text = cells.get(column, "")
-        if not text or not text.isprintable():
-            raise ValueError(f"{column} is empty or has a control character")
+        if not text:
+            raise ValueError(f"{column} is empty")
+        if not text.isprintable():
+            raise ValueError(f"{column} is {text!r}, which has an invisible character")
         if column in _NUMERIC:
-            values[column] = _number(text, column, delimiter)
+            values[column] = _number(text, column, decimal_mark)
         else:
             values[column] = text if column == "unit" else text.lower()
     row = Row(**values)
@@ -80,6 +91,7 @@ def _find_header(lines: list[str], origin: str) -> tuple[int, str, list[str]]:
 def parse_rows(text: str, origin: str) -> list[Row]:
     lines = io.StringIO(text, newline=None).readlines()
     header, delimiter, names = _find_header(lines, origin)
+    decimal_mark = _decimal_mark(lines[header:], delimiter)
     reader = csv.reader(lines[header + 1 :], delimiter=delimiter, skipinitialspace=True)
     rows: dict[tuple[str, str, float, str], Row] = {}
     units: dict[tuple[str, str], str] = {}
@@ -89,10 +101,11 @@ def parse_rows(text: str, origin: str) -> list[Row]:
                 continue
             if any(cells[len(names) :]):
                 raise ValueError("it has more cells than the header; is a comma inside a number?")
-            row = _row(dict(zip(names, cells, strict=False)), delimiter)
+            row = _row(dict(zip(names, cells, strict=False)), decimal_mark)
             if rows.setdefault((row.experiment, row.series, row.x, row.metric), row) is not row:
                 raise ValueError("the same point stands on an earlier line")
-            if (unit := units.setdefault((row.experiment, row.metric), row.unit)) != row.unit:
+            unit = units.setdefault((row.experiment, row.metric), row.unit)
+            if unit.lower() != row.unit.lower():
                 raise ValueError(f"{row.metric} is in {row.unit!r} here and in {unit!r} above")
     except (ValueError, csv.Error) as error:
         raise CourseError(f"{origin}, line {header + 1 + reader.line_num}: {error}") from None

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,12 +40,16 @@ def _cpu_seconds(process: Path) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def _status(thread: Path) -> dict[str, str]:
+    lines = (thread / "status").read_text().splitlines()
+    return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+
+
 def _sleepers(process: Path) -> dict[str, _Sleeper] | None:
     """The threads by id, or None if any is running or inside disk I/O."""
     sleepers = {}
     for thread in (process / "task").iterdir():
-        lines = (thread / "status").read_text().splitlines()
-        status = {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
+        status = _status(thread)
         # A test's own polling, and a sanitizer's housekeeping, go on during a deadlock.
         waits_in = (thread / "wchan").read_text()
         if status["Name"] == "polling" or "nanosleep" in waits_in:
@@ -81,7 +86,11 @@ class _Watch:
 def _ask_for_stacks(pid: int, output: int) -> None:
     """Has each thread in turn print its stack; see common/testing/main.cpp."""
     deadline = time.monotonic() + STACK_SECONDS
-    for count, thread in enumerate(Path(f"/proc/{pid}/task").iterdir(), 1):
+    # io_uring's workers and a sanitizer's own thread block every signal.
+    signal_bit = 1 << (signal.SIGUSR2 - 1)
+    threads = Path(f"/proc/{pid}/task").iterdir()
+    listening = [t for t in threads if not int(_status(t)["SigBlk"], 16) & signal_bit]
+    for count, thread in enumerate(listening, 1):
         ctypes.CDLL(None).tgkill(pid, int(thread.name), int(signal.SIGUSR2))
         while os.pread(output, OUTPUT_LIMIT, 0).count(b"end of stack\n") < count:
             if time.monotonic() > deadline:
@@ -110,7 +119,8 @@ def supervise(command: list[str], folder: Path, environment: dict[str, str]) -> 
                 except subprocess.TimeoutExpired:
                     hang = watch.hang(os.fstat(output.fileno()).st_size)
             if hang:
-                _ask_for_stacks(process.pid, output.fileno())
+                with suppress(OSError):  # a thread has just ended
+                    _ask_for_stacks(process.pid, output.fileno())
         finally:
             process.kill()
         status = process.wait()

@@ -35,6 +35,7 @@ def test_the_frozen_sample_of_format_1_opens_whole():
         "\ufeff" + HEADER + LINE,
         (HEADER + LINE).replace("\n", "\r\n"),
         (HEADER + LINE).replace(",", ";").replace(".", ","),
+        (HEADER + LINE).replace(",", ";").replace("41.5", "41.500"),
         (HEADER + LINE).replace(",", "\t"),
         (HEADER + LINE).replace(",", ", "),
         "My laptop,,\n\n" + HEADER + ",,,\n" + LINE + "\n",
