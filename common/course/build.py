@@ -19,6 +19,8 @@ from course.roots import Roots
 
 SANITIZERS = {"address": "address,undefined", "thread": "thread"}
 COMPILE_SECONDS = 60
+# Where vm.mmap_rnd_bits is 32 and cannot be got around, some runtimes start only now and then.
+START_ATTEMPTS = 8
 
 # Any finding ends the test at once. handle_*=2 keeps Catch2's signal handlers out of the way, so
 # that a crash comes with a stack.
@@ -126,22 +128,28 @@ class Build:
             self._update([probe])
         return probe
 
+    def why_unavailable(self, output: str) -> str:
+        said = output.strip().partition("\n")[0][:200] or "a crash"
+        return (
+            f"the {self.sanitizer} sanitizer is unavailable, because programs fail under it "
+            f"outside any test ({said}). Usual cures: sudo sysctl vm.mmap_rnd_bits=28; no "
+            "ulimit -v; no debugger or strace"
+        )
+
     def refusals(self, folder: Path) -> dict[str, str]:
         """For each thing that a lab may need and this machine refuses, the reason and the fix."""
-        command: list[str | Path] = [*self.launcher, self._probe, folder]
-        try:
-            done = subprocess.run(command, capture_output=True, timeout=30, check=False)
-        except subprocess.TimeoutExpired as error:
-            done = subprocess.CompletedProcess(command, 1, b"", error.stderr or b"it hangs")
+        command: list[str | Path] = ["timeout", "30", *self.launcher, self._probe, folder]
+        # Without its signal handler, a runtime that cannot start dies in place of looping.
+        environment = os.environ | {"ASAN_OPTIONS": "handle_segv=0"}
+        for _ in range(START_ATTEMPTS):
+            done = subprocess.run(command, capture_output=True, env=environment, check=False)
+            if not done.returncode:
+                break
         if done.returncode:
-            said = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-            if not self.sanitizer:
-                raise CourseError(f"the probe of this machine failed: {said}")
-            raise SanitizerUnavailableError(
-                f"the {self.sanitizer} sanitizer is unavailable, because a trivial program fails "
-                f"under it ({said or 'a crash'}). Usual cures: sudo sysctl vm.mmap_rnd_bits=28; "
-                "no ulimit -v; no debugger or strace"
-            )
+            said = done.stderr.decode(errors="replace")
+            if self.sanitizer:
+                raise SanitizerUnavailableError(self.why_unavailable(said))
+            raise CourseError(f"the probe of this machine failed: {said}")
         answers = (line.split("\t", 1) for line in os.fsdecode(done.stdout).splitlines())
         return {answer[0]: answer[1] for answer in answers if len(answer) == 2 and answer[1]}
 

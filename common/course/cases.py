@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from course.build import SANITIZER_OPTIONS, Build
+from course.build import SANITIZER_OPTIONS, START_ATTEMPTS, Build
 from course.errors import CANNOT_RUN
 from course.supervise import DEADLINE_SECONDS, Ending, supervise
 
@@ -115,7 +115,12 @@ def run_case(build: Build, tests: Path, name: str, exercise: str) -> CaseResult:
     with tempfile.TemporaryDirectory(dir=tests.parent) as folder:
         report = Path(folder) / "report.xml"
         command = [str(tests), name.replace(",", "\\,"), "--reporter", "xml", "--out", report.name]
-        ending = supervise(build.launcher + command, Path(folder), SANITIZER_OPTIONS)
+        for _ in range(START_ATTEMPTS):
+            ending = supervise(build.launcher + command, Path(folder), SANITIZER_OPTIONS)
+            if report.exists():  # Catch2 creates it before any test runs
+                break
+        else:
+            return CaseResult(name, "skipped", build.why_unavailable(ending.output))
         verdict, message = _judge(ending, _read_report(report), exercise)
     if verdict in ("passed", "skipped", "not-written"):
         return CaseResult(name, verdict, message)

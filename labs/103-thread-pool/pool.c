@@ -151,7 +151,7 @@ int pool_wait(struct pool *pool)
 
 void pool_destroy(struct pool *pool)
 {
-    if (pool->threads > 0)
+    if (pool->queue && pool->workers) // pool_create() may have got only one of them
         stop_workers(pool);
     if (pool->queue)
         queue_destroy(pool->queue);
