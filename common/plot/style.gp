@@ -55,7 +55,7 @@ axis_label(m) = \
     m eq "flushes_per_op" ? "Device flushes per write" : \
     m eq "request_size" ? "Mean request at the device (KiB)" : m
 curve_label(m) = m eq "write_iops" ? "synced writes" : m eq "read_iops" ? "cached reads" : \
-    m eq "iops" ? "both, blended into one figure" : m
+    m eq "iops" ? "both, blended" : m
 tic_format(m) = strstrt(m, "iops") ? "%.0s%c" : "%g"
 
 set border 3 linecolor rgb "#444444"
