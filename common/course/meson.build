@@ -1,9 +1,13 @@
-pytest = find_program('pytest-3', 'pytest', required: false, disabler: true)
+# Looked for when the test runs, because it may be installed after the build is set up.
+pytest = '''
+  found=$(command -v pytest-3 || command -v pytest) && exec "$found" "$@"
+  echo "skipped: pytest is not installed"; exit 77'''
 
 # One at a time and with the machine to themselves: they run whole commands, which build and test.
 foreach subject : ['docs', 'learner', 'programs', 'proof', 'results', 'run']
-  test(subject, pytest,
-    args: ['-q', '-rs', '-p', 'no:cacheprovider', files('tests' / 'test_' + subject + '.py')],
+  test(subject, find_program('sh'),
+    args: ['-c', pytest, 'sh', '-q', '-rs', '-p', 'no:cacheprovider',
+           files('tests' / 'test_' + subject + '.py')],
     env: {
       'FASTPATH_BUILD': meson.project_build_root(),
       'PYTHONPATH': meson.current_source_dir() / '..',
