@@ -50,6 +50,10 @@ class Lab:
     def reference(self) -> Path:
         return self.folder / self.exercise
 
+    def why_not(self, refusals: dict[str, str]) -> list[str]:
+        """The reasons, among a machine's refusals, that keep this lab from running at all."""
+        return [refusals[need] for need in self.needs if need in refusals]
+
     def tests_of(self, step: Step) -> list[str]:
         source = (self.folder / "test.cpp").read_text(encoding="utf-8")
         return re.findall(rf'^TEST_CASE\("([^"]+)",\s*"\[step{step.number}\]"', source, re.M)

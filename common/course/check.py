@@ -84,7 +84,7 @@ def check_source(roots: Roots, lab: Lab, source: bytes, file: str) -> Report:
         for build in (Build(roots, sanitizer) for sanitizer in lab.sanitizers):
             try:
                 refusals = build.refusals(build.folder)
-                if unmet := [refusals[need] for need in lab.needs if need in refusals]:
+                if unmet := lab.why_not(refusals):
                     return replace(report, steps=["skipped"] * len(lab.steps), skips=unmet)
                 variant = variants.enter_context(build.variant(lab, "test", source, file))
             except SanitizerUnavailableError as reason:

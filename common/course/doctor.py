@@ -52,7 +52,7 @@ def doctor(roots: Roots, folder: Path) -> int:
     print()
     status = DONE
     for lab in all_labs(roots):
-        if unmet := [refusals[need] for need in lab.needs if need in refusals]:
+        if unmet := lab.why_not(refusals):
             state, status = f"cannot run: {unmet[0]}", CANNOT_RUN
         elif unmet := [refusals[want] for want in lab.wants if want in refusals]:
             state = f"runs in part: {unmet[0]}"

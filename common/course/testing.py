@@ -44,7 +44,7 @@ def run_tests(
             reason = said.rpartition("skipped: ")[2].partition("\n")[0]
             print(f"Skipped {result['name'].partition(':')[2]}: {reason}")
     ran = {r["name"].partition(":")[2].split()[0] for r in results if r["result"] != "SKIP"}
-    skipped_labs = [lab for lab in labs if lab.number not in ran or refusals.keys() & lab.needs]
+    skipped_labs = [lab for lab in labs if lab.number not in ran or lab.why_not(refusals)]
     for lab in skipped_labs:
         print(f"{lab.name} cannot run here{', which --strict does not allow' if strict else ''}.")
 
