@@ -20,7 +20,7 @@ from course.orders import prove_orders
 from course.plots import plot
 from course.proof import prove_course
 from course.replay import choose_scenario, replay
-from course.roots import Roots, shown
+from course.roots import COMMAND, Roots, shown
 from course.run import RunRequest, run
 from course.testing import run_tests
 from guest import GuestError, NoGuestError
@@ -48,7 +48,7 @@ def _parser() -> argparse.ArgumentParser:
     shared = _Parser(add_help=False)
     shared.add_argument("--yes", action="store_true", help="install what is missing unasked")
     parser = _Parser(
-        prog="./lab", description="Fastpath Labs", parents=[shared], allow_abbrev=False
+        prog=COMMAND, description="Fastpath Labs", parents=[shared], allow_abbrev=False
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
@@ -138,7 +138,7 @@ def _scratch_folder(roots: Roots, chosen: Path | None) -> Path:
 
 def _run(roots: Roots, given: argparse.Namespace) -> int:
     if given.mine and not given.labs:
-        raise CourseError("--mine needs a lab, as in ./lab run 101 --mine", BAD_USAGE)
+        raise CourseError(f"--mine needs a lab, as in {COMMAND} run 101 --mine", BAD_USAGE)
     options = {name: value for name in _PASSED_ON if (value := vars(given)[name]) is not None}
     folder = _scratch_folder(roots, given.dir)
     request = RunRequest(given.name, folder, options, given.full, given.peers, given.mine)

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -144,12 +144,17 @@ class Build:
     def has_verbs(self) -> bool:
         return self._has_library("libibverbs")
 
+    def missing_libraries(self, needs: Collection[str]) -> dict[str, str]:
+        """The refusals of those needs that are a library which this build lacks."""
+        return {
+            need: f"{package} is not installed"
+            for need, (library, package) in _OPTIONAL_LIBRARIES.items()
+            if need in needs and not self._has_library(library)
+        }
+
     def missing_package(self, lab: Lab) -> str | None:
         """Why this build does not have the lab."""
-        for need, (library, package) in _OPTIONAL_LIBRARIES.items():
-            if need in lab.needs and not self._has_library(library):
-                return f"{package} is not installed"
-        return None
+        return next(iter(self.missing_libraries(lab.needs).values()), None)
 
     def _has_library(self, library: str) -> bool:
         """It may have come only since the build was set up."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from course.errors import BAD_USAGE, CourseError
-from course.roots import Roots
+from course.roots import COMMAND, Roots
 
 _SCENARIOS = "scenarios.cpp"
 
@@ -117,7 +117,7 @@ def select_labs(roots: Roots, words: list[str]) -> list[Lab]:
         wanted = Path(word).name.lower()
         found = {lab.name for lab in labs if wanted in (lab.number, lab.name, lab.number[0] + "xx")}
         if not found:
-            raise CourseError(f"there is no lab {word!r}; ./lab list names them", BAD_USAGE)
+            raise CourseError(f"there is no lab {word!r}; {COMMAND} list names them", BAD_USAGE)
         chosen |= found
     return [lab for lab in labs if lab.name in chosen or not words]
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from course.check import Report
 from course.errors import printable
+from course.roots import COMMAND
 
 _STEP_WORDS = {"not-written": "not written yet", "not-reached": "-", "endless-loop": "endless loop"}
 _COMPILER_LINES = 30
@@ -36,11 +37,11 @@ def _conclusion(report: Report) -> list[str]:
             *map(_indented, report.skips),
         ]
     if failure is None:
-        advice = f" To measure your code: ./lab run {number} --mine" if report.lab.mine else ""
+        advice = f" To measure your code: {COMMAND} run {number} --mine" if report.lab.mine else ""
         return [f"All steps pass.{advice}"]
     if failure.verdict == "compile-error":
         return ["It does not compile:", _compiler_says(failure.message)]
-    hint = f"\nFor a hint: ./lab hint {number}"
+    hint = f"\nFor a hint: {COMMAND} hint {number}"
     if failure.verdict == "not-written":
         return [failure.message + hint]
     lines = [f'The test "{failure.test}" did not pass:', _indented(failure.message)]

@@ -12,7 +12,7 @@ from course.errors import BAD_USAGE, DONE, CourseError, printable
 from course.machines import Machine, labs_of, load_machines
 from course.overlay import draw_overlays
 from course.page import is_comparison, render_page
-from course.roots import Roots, replace_files, shown
+from course.roots import COMMAND, Roots, replace_files, shown
 
 _WIDEST_NAME = 30
 
@@ -47,7 +47,7 @@ def compare_machines(roots: Roots, words: list[str], out: Path | None) -> int:
     machines = load_machines(roots, words, catalog)
     if len(machines) < 2:
         raise CourseError(
-            "name two machines or more, as in ./lab compare local reference-vm", BAD_USAGE
+            f"name two machines or more, as in {COMMAND} compare local reference-vm", BAD_USAGE
         )
     folder = out or roots.output / "plots" / "comparison"
     page = folder / "index.html"

@@ -9,7 +9,7 @@ from course.catalog import all_labs
 from course.errors import BAD_USAGE, CANNOT_RUN, DONE, CourseError, printable
 from course.machine import describe_machine
 from course.rdma import in_guest, refusals_for
-from course.roots import Roots, shown
+from course.roots import COMMAND, Roots, shown
 from guest.launch import why_no_device
 
 _MIB = 1 << 20
@@ -28,7 +28,7 @@ def _notes(roots: Roots, folder: Path, *, in_ram: bool) -> list[str]:
             "buffers may be skipped; raise it with ulimit -l or in /etc/security/limits.conf"
         )
     if not shutil.which("fio"):
-        notes.append("fio is not installed; ./lab run --peers offers to install it")
+        notes.append(f"fio is not installed; {COMMAND} run --peers offers to install it")
     for build in (Build(roots, sanitizer) for sanitizer in SANITIZERS):
         try:
             build.refusals(folder)
@@ -36,7 +36,7 @@ def _notes(roots: Roots, folder: Path, *, in_ram: bool) -> list[str]:
             notes.append(str(reason))
         except CourseError:
             notes.append(
-                f"./lab check cannot build with the {build.sanitizer} sanitizer; install the "
+                f"{COMMAND} check cannot build with the {build.sanitizer} sanitizer; install the "
                 "compiler's runtime libraries (with clang, libclang-rt-dev)"
             )
     return notes

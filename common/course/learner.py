@@ -14,7 +14,7 @@ from course.check_output import as_json, as_text
 from course.errors import BAD_USAGE, DONE, CourseError
 from course.progress import Progress, fingerprint
 from course.replay import with_replay_command
-from course.roots import Roots, shown
+from course.roots import COMMAND, Roots, shown
 from course.starter import make_starter
 
 _WATCH_INTERVAL = 0.2
@@ -49,19 +49,19 @@ def start(roots: Roots, lab: Lab, *, reset: bool) -> int:
             stream.write(make_starter(lab.reference.read_text(encoding="utf-8")))
     except FileExistsError:
         print("You have started this lab already, and your file is untouched.")
-        print(f"To begin again and keep a copy: ./lab start {lab.number} --reset\n")
+        print(f"To begin again and keep a copy: {COMMAND} start {lab.number} --reset\n")
     print(f"Read   {shown(lab.folder / 'README.md')}")
     print(f"Open   {shown(answer)} and replace each TODO(...) line:")
     for step in lab.steps:
         print(f"         step {step.number}: {step.title}")
-    print(f"Check  ./lab check {lab.number}")
+    print(f"Check  {COMMAND} check {lab.number}")
     return DONE
 
 
 def find_answer(roots: Roots, lab: Lab, elsewhere: Path | None) -> Path:
     if elsewhere is None:
         places = [answer_path(roots, lab)]
-        problem = f"there is no {shown(places[0])}; ./lab start {lab.number} makes it"
+        problem = f"there is no {shown(places[0])}; {COMMAND} start {lab.number} makes it"
     else:
         places = [elsewhere / lab.name / lab.exercise, elsewhere / lab.exercise]
         problem = f"there is neither {shown(places[0])} nor {shown(places[1])}"
@@ -184,7 +184,7 @@ def list_labs(roots: Roots) -> int:
     ]
     if pending:
         is_new, _, number = min(pending)
-        print(f"\nNext: ./lab {'start' if is_new else 'check'} {number}")
+        print(f"\nNext: {COMMAND} {'start' if is_new else 'check'} {number}")
     else:
         print("\nThere is no lab left to do. Each lesson ends with a stretch task.")
     return DONE

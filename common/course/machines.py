@@ -9,7 +9,7 @@ from typing import Any
 from course.catalog import Experiment, Lab
 from course.errors import BAD_USAGE, CourseError, one_line
 from course.results import Results, Row, load_results
-from course.roots import Roots, shown
+from course.roots import COMMAND, Roots, shown
 
 # The pair of files for imported results that match no experiment. It counts as a lab.
 GENERAL = "imported"
@@ -44,7 +44,7 @@ def load_machine(name: str, folder: Path, labs: list[Lab]) -> Machine:
     if not found:
         raise CourseError(
             f"there are no results in {shown(folder)}: they are files such as {names[0]}.csv, "
-            "which ./lab run writes to data/NAME",
+            f"which {COMMAND} run writes to data/NAME",
             BAD_USAGE,
         )
     return Machine(one_line(name), found)

@@ -3,22 +3,27 @@ pytest = '''
   found=$(command -v pytest-3 || command -v pytest) && exec "$found" "$@"
   echo "skipped: pytest is not installed"; exit 77'''
 
-# One at a time and with the machine to themselves: they run whole commands, which build and test.
-foreach subject : [
-  'compare', 'docs', 'explorer', 'guest', 'import', 'learner', 'programs', 'proof', 'rdma', 'results',
-  'run', 'servers',
+# The slowest start first, so that no core is left idle at the end.
+slowest = ['learner', 'rdma']
+# These read the disk's counters and set limits that count all of a user's processes.
+alone = ['programs', 'run']
+
+foreach subject : slowest + alone + [
+  'compare', 'docs', 'explorer', 'guest', 'import', 'proof', 'results', 'servers',
 ]
   test(subject, find_program('sh'),
-    args: ['-c', pytest, 'sh', '-q', '-rs', '-p', 'no:cacheprovider',
+    args: ['-c', pytest, 'sh', '-q', '-rs', '--durations=8', '-p', 'no:cacheprovider',
            files('tests' / 'test_' + subject + '.py')],
     env: {
       'FASTPATH_BUILD': meson.project_build_root(),
       'PYTHONPATH': meson.current_source_dir() / '..',
-      'PYTHONDONTWRITEBYTECODE': '1',
+      'PYTHONDONTWRITEBYTECODE': '',
+      'PYTHONPYCACHEPREFIX': meson.current_build_dir() / 'bytecode',
     },
     depends: [programs, probe, refuse],
     suite: 'tool',
-    is_parallel: false,
+    is_parallel: subject not in alone,
+    priority: subject in alone ? -1 : 1 + (subject in slowest).to_int(),
     timeout: 900,
   )
 endforeach

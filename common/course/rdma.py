@@ -24,8 +24,10 @@ _PROCESS_SECONDS = 120
 
 def refusal(build: Build, lab: Lab) -> str | None:
     """Why this RDMA lab cannot run here at all."""
-    if missing := build.missing_package(lab):
-        return missing
+    return build.missing_package(lab) or _why_nowhere(build)
+
+
+def _why_nowhere(build: Build) -> str | None:
     try:
         if wants_guest(build.rdma_probe):
             prerequisites()
@@ -37,11 +39,10 @@ def refusal(build: Build, lab: Lab) -> str | None:
 
 def refusals_for(build: Build, labs: list[Lab], folder: Path) -> dict[str, str]:
     """The build's refusals. That of RDMA may cost a download, so it is found only if it matters."""
-    refusals = build.refusals(folder)
-    for need in ("rdma", "zlib"):
-        first = next((lab for lab in labs if need in lab.needs), None)
-        if first and (reason := refusal(build, first)):
-            refusals[need] = reason
+    needs = {need for lab in labs for need in lab.needs}
+    refusals = build.refusals(folder) | build.missing_libraries(needs)
+    if "rdma" in needs - refusals.keys() and (reason := _why_nowhere(build)):
+        refusals["rdma"] = reason
     return refusals
 
 

@@ -7,7 +7,7 @@ from course.build import Build, CompileError
 from course.cases import SCENARIO_CPU_SECONDS
 from course.catalog import Lab
 from course.errors import BAD_USAGE, DONE, FAILED, CourseError, printable
-from course.roots import Roots
+from course.roots import COMMAND, Roots
 from course.supervise import supervise
 
 _SCHEDULE = re.compile(r"([1-4]d*){1,2000}|/[1-9]")
@@ -17,7 +17,7 @@ def with_replay_command(output: str, lab: Lab, scenario: str, options: list[str]
     """The explorer names its own program, which for an answer is gone by the time one reads it."""
 
     def command(line: re.Match[str]) -> str:
-        return "Replay: " + shlex.join(["./lab", "replay", lab.number, scenario, line[1], *options])
+        return "Replay: " + shlex.join([COMMAND, "replay", lab.number, scenario, line[1], *options])
 
     return re.sub(r"^Replay: FASTPATH_SCHEDULE=(\S+) .*", command, output, flags=re.M)
 
@@ -58,5 +58,5 @@ def replay(
     except CompileError as messages:
         raise CourseError(f"{shown_as} does not compile:\n{messages}") from None
     said = with_replay_command(ending.output, lab, scenario, options).rstrip()
-    print(printable(said or "The scenario crashed; ./lab check says more."))
+    print(printable(said or f"The scenario crashed; {COMMAND} check says more."))
     return FAILED if ending.status else DONE

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from course.errors import BAD_USAGE, CourseError
 
+# As the user types it. The installed launcher says that it is plain `lab`.
+COMMAND = os.environ.get("FASTPATH_COMMAND", "./lab")
+
 
 @dataclass(frozen=True)
 class Roots:

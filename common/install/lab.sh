@@ -8,5 +8,6 @@ edition=$(find "$course/labs" "$course/common" "$course/meson.build" -type f -pr
 
 export FASTPATH_BUILD="${FASTPATH_BUILD:-${XDG_CACHE_HOME:-$HOME/.cache}/fastpath-labs/build-${edition%% *}}"
 export FASTPATH_OUTPUT="${FASTPATH_OUTPUT:-$PWD}"
+export FASTPATH_COMMAND=lab
 export PYTHONDONTWRITEBYTECODE=1
 exec sh "$course/lab" "$@"

@@ -19,7 +19,7 @@ traffic = files('traffic.c')
 ck = dependency('ck', required: false, include_type: 'system')
 # Its generic build, which it chooses under a static analyser, has no wide CAS.
 ck_peer = declare_dependency(dependencies: ck,
-  compile_args: ck.found() ? ['-DHAVE_CK', '-DCK_USE_CC_BUILTINS=0'] : [])
+  compile_args: ck.found() ? '-DCK_USE_CC_BUILTINS=0' : '-DMISSING_PEER="libck-dev"')
 # gcc warns of code that it has inlined from a peer's header, which is not ours to mend.
 as_cxx_peer = {'cpp_args': aligned + ['-DNDEBUG', '-w'], 'include_directories': common_includes,
   'pic': false}

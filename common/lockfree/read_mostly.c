@@ -54,8 +54,6 @@ static enum verdict open_bench(struct trial *trial, struct bench *bench, unsigne
                                size_t batch)
 {
     const struct scheme *scheme = bench->scheme = trial->series->detail;
-    if (scheme->missing)
-        return skip_missing_peer(trial, scheme->missing);
     bench->domain = scheme->create(threads, batch);
     if (!bench->domain && errno == ENOMEM)
         return trial_explain(trial, FAILED, "no memory");

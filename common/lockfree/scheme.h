@@ -26,7 +26,6 @@ struct scheme {
     void (*finish)(void *self);
     void (*retire)(void *self, struct version *old);
     uint64_t (*read)(void *self, atomic_pointer *box, unsigned times); // see read_versions()
-    const char *missing; // if set, the package that was missing from the build, and nothing else is
 };
 
 struct version *version_create(uint64_t number); // ends the program if there is no memory

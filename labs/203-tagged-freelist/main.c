@@ -17,7 +17,7 @@ static const struct experiment threads = {
             {"tagged", stack_churn},
             {"wide", wide_stack_churn},
             {"mutex", mutex_stack_churn},
-            {"ck", peer_stack_churn, .peer_of = "tagged wide"},
+            {"ck", PEER(peer_stack_churn, NULL), .peer_of = "tagged wide"},
         },
 };
 

@@ -11,7 +11,7 @@ lab = {
   'exercise': files('stack.c'),
   'parts': files('wide_stack.c'),
   'uses': declare_dependency(),
-  'main': files('main.c', 'peer.c') + churn,
+  'main': files('main.c', ck.found() ? 'peer.c' : []) + churn,
   'main_uses': declare_dependency(
     link_with: [churns['wide'], churns.get('peer', [])],
     dependencies: [mutex_stack, ck_peer, lockfree_harness],

@@ -2,7 +2,6 @@
 #define STACK_PREFIX peer
 #include "lockfree/churn.h"
 
-#ifdef HAVE_CK
 #include <ck_stack.h>
 #include <stdlib.h>
 
@@ -48,9 +47,3 @@ void stack_destroy(struct stack *stack)
 {
     free(stack);
 }
-#else
-enum verdict stack_churn(struct trial *trial)
-{
-    return skip_missing_peer(trial, "libck-dev");
-}
-#endif

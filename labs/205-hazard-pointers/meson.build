@@ -2,7 +2,7 @@ lab = {
   'exercise': files('hazard.c'),
   'parts': files('stack.c', 'queue.c'),
   'uses': declare_dependency(sources: ['hazard_scheme.c', box]),
-  'main': files('main.c', 'peer.c') + read_mostly,
+  'main': files('main.c', ck.found() ? 'peer.c' : []) + read_mostly,
   'main_uses': [ck_peer, lockfree_harness],
   'test': files('test.cpp'),
   'scenarios': files('scenarios.cpp'),

@@ -1,7 +1,6 @@
 // The peer: Concurrency Kit's hazard pointers, with the one slot that the workload needs.
 #include "lockfree/scheme.h"
 
-#ifdef HAVE_CK
 #include <ck_hp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,6 +73,3 @@ static void retire(void *self, struct version *old)
 }
 
 DEFINE_SCHEME(ck_scheme);
-#else
-const struct scheme ck_scheme = {.missing = "libck-dev"};
-#endif

@@ -1,7 +1,6 @@
 // The peer: Concurrency Kit's epochs, polled as often as the lab collects.
 #include "lockfree/scheme.h"
 
-#ifdef HAVE_CK
 #include <ck_epoch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +77,3 @@ static void retire(void *self, struct version *old)
 }
 
 DEFINE_SCHEME(ck_scheme);
-#else
-const struct scheme ck_scheme = {.missing = "libck-dev"};
-#endif

@@ -10,11 +10,11 @@ extern const struct scheme rwlock_scheme, urcu_mb_scheme, urcu_memb_scheme, urcu
 // clang-format off
 #define FLAVOURS_AND_PEERS(measure)                                                                \
     {"fence", measure, &rcu_fence_scheme},                                                         \
-    {"liburcu-mb", measure, &urcu_mb_scheme, .peer_of = "fence"},                                  \
+    {"liburcu-mb", PEER(measure, &urcu_mb_scheme), .peer_of = "fence"},                                  \
     {"qsbr", measure, &rcu_qsbr_scheme},                                                           \
-    {"liburcu-qsbr", measure, &urcu_qsbr_scheme, .peer_of = "qsbr"},                               \
+    {"liburcu-qsbr", PEER(measure, &urcu_qsbr_scheme), .peer_of = "qsbr"},                               \
     {"membarrier", measure, &rcu_membarrier_scheme},                                               \
-    {"liburcu-memb", measure, &urcu_memb_scheme, .peer_of = "membarrier"}
+    {"liburcu-memb", PEER(measure, &urcu_memb_scheme), .peer_of = "membarrier"}
 // clang-format on
 
 static const struct experiment reads = {

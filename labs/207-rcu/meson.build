@@ -1,9 +1,12 @@
 urcu_peers = []
 foreach flavour : ['mb', 'memb', 'qsbr']
   urcu = dependency('liburcu-' + flavour, required: false, include_type: 'system')
-  defines = ['-DFLAVOUR=' + flavour]
+  if not urcu.found()
+    urcu_peers = declare_dependency(compile_args: '-DMISSING_PEER="liburcu-dev"')
+    break
+  endif
   urcu_peers += declare_dependency(link_with: static_library('urcu-peer-' + flavour, 'peer.c',
-    c_args: lto + aligned + defines + (urcu.found() ? ['-DHAVE_URCU'] : []),
+    c_args: lto + aligned + ['-DFLAVOUR=' + flavour],
     include_directories: common_includes,
     pic: false, # which would slow its access to thread-local variables
     dependencies: urcu,

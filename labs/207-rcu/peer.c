@@ -6,7 +6,6 @@
 #define NAME(prefix, flavour, name) JOIN(prefix, flavour, name)
 #define URCU(name) NAME(urcu_, FLAVOUR, name)
 
-#ifdef HAVE_URCU
 #define _LGPL_SOURCE
 #define QUOTE(text) #text
 // clang-format off
@@ -82,6 +81,3 @@ static uint64_t read_and_report(void *self, atomic_pointer *box, unsigned times)
 
 const struct scheme URCU(scheme) = {create, destroy, join,   leave,
                                     enter,  finish,  retire, read_and_report};
-#else
-const struct scheme URCU(scheme) = {.missing = "liburcu-dev"};
-#endif

@@ -1,13 +1,8 @@
-peer = declare_dependency(compile_args: '-DMISSING_PEER="libck-dev"')
-if ck.found()
-  peer = declare_dependency(sources: 'peer.c', dependencies: ck_peer)
-endif
-
 lab = {
   'exercise': files('ticket.c'),
   'uses': declare_dependency(sources: ['faces.c', 'flag_queue.c']),
-  'main': files('main.c', 'mutex_queue.c') + traffic,
-  'main_uses': [peer, lockfree_harness],
+  'main': files('main.c', 'mutex_queue.c', ck.found() ? 'peer.c' : []) + traffic,
+  'main_uses': [ck_peer, lockfree_harness],
   'test': files('test.cpp'),
   'scenarios': files('scenarios.cpp'),
 }

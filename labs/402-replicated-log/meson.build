@@ -25,5 +25,5 @@ labs += {'402-replicated-log': lab + {'program': program}}
 if get_option('b_sanitize') == 'none'
   test('no acknowledged record is lost in a power cut', python,
     args: [files('power_cut.py'), '--program', program, '--cuts', '3'],
-    env: guest_environment, suite: '402', is_parallel: false, timeout: 1200)
+    env: guest_environment, suite: '402', priority: 1, timeout: 1200)
 endif
