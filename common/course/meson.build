@@ -12,7 +12,7 @@ foreach subject : slowest + alone + [
   'compare', 'docs', 'explorer', 'guest', 'import', 'proof', 'results', 'servers',
 ]
   test(subject, find_program('sh'),
-    args: ['-c', pytest, 'sh', '-q', '-rs', '--durations=8', '-p', 'no:cacheprovider',
+    args: ['-c', pytest, 'sh', '-q', '-rs', '-p', 'no:cacheprovider',
            files('tests' / 'test_' + subject + '.py')],
     env: {
       'FASTPATH_BUILD': meson.project_build_root(),

@@ -1,6 +1,7 @@
 wraps = []
 foreach function : [
-  '_ibv_query_gid_ex', 'ibv_alloc_pd', 'ibv_dealloc_pd', 'ibv_create_comp_channel',
+  '_ibv_query_gid_ex', '_ibv_query_gid_table',
+  'ibv_alloc_pd', 'ibv_dealloc_pd', 'ibv_create_comp_channel',
   'ibv_destroy_comp_channel', 'ibv_create_cq', 'ibv_destroy_cq', 'ibv_reg_mr', 'ibv_reg_mr_iova2',
   'ibv_dereg_mr', 'free',
 ]

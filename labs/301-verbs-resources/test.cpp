@@ -112,6 +112,7 @@ int chosen_from(const std::map<uint32_t, Gid> &table)
 extern "C" {
 #define REAL(function) decltype(function) __real_##function
 REAL(_ibv_query_gid_ex);
+REAL(_ibv_query_gid_table);
 REAL(ibv_alloc_pd);
 REAL(ibv_dealloc_pd);
 REAL(ibv_create_comp_channel);
@@ -135,6 +136,19 @@ int __wrap__ibv_query_gid_ex(ibv_context *context, uint32_t number, uint32_t ind
     *entry = {{}, index, number, found->second.type, 0};
     inet_pton(AF_INET6, found->second.address, entry->gid.raw);
     return 0;
+}
+
+ssize_t __wrap__ibv_query_gid_table(ibv_context *context, ibv_gid_entry *entries, size_t room,
+                                    uint32_t flags, size_t size)
+{
+    if (!pretended_gids)
+        return __real__ibv_query_gid_table(context, entries, room, flags, size);
+    if (pretended_gids->size() > room)
+        return -EINVAL;
+    for (const auto &[index, gid] : *pretended_gids)
+        if (int error = __wrap__ibv_query_gid_ex(context, 2, index, entries++, flags, size))
+            return -error;
+    return ssize_t(pretended_gids->size());
 }
 
 ibv_pd *__wrap_ibv_alloc_pd(ibv_context *context)

@@ -1,9 +1,11 @@
 #include "pair.hpp"
 extern "C" {
 #include "messages.h"
+#include "rdma/deadline.h"
 }
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace
@@ -197,6 +199,28 @@ TEST_CASE("a sleeper is woken, whatever events are left over", "[step3]")
     }
     EXPECT(pair.observer->events_unacknowledged.empty(),
            "Every event should be acknowledged, or ibv_destroy_cq() waits for ever.");
+}
+
+TEST_CASE("events that bring nothing do not put off the deadline", "[step3]")
+{
+    StrictPair pair;
+    pair.near.patience_ms = BRIEF_MS;
+    std::optional<deadline> latest; // its own was set earlier, so has passed when this one has
+    int sleeps_after = 0;
+    pair.observer->before_sleep = [&] {
+        latest = latest.value_or(deadline_in(BRIEF_MS));
+        if (deadline_passed(*latest) && ++sleeps_after > 1)
+            return;
+        ibv_req_notify_cq(pair.near.resources.send_completions, 0);
+        raw_receive(pair.far, 0, 0, 0), raw_send(pair.near, 0, 0);
+        raw_wait(pair.far.resources.receive_completions);
+    };
+    int result = pair.sleep_for_message();
+    // One sleep may have been decided on just in time.
+    EXPECT(sleeps_after <= 1,
+           "It went back to sleep after patience_ms had passed. Set the "
+           "deadline once, or the other queue's events keep it waiting for ever.");
+    EXPECT(result == -ETIMEDOUT, "With nothing to come, it should give -ETIMEDOUT.");
 }
 
 TEST_CASE("a completion that comes just before the request for an event is not missed", "[step3]")
