@@ -17,7 +17,7 @@ from pathlib import Path
 LOCKED_SECONDS = 1  # every thread waits for another thread
 STALLED_SECONDS = 10  # some wait for the kernel, and a disk can be slow
 DEADLINE_SECONDS = 120
-STACK_SECONDS = 2
+STACK_SECONDS = 10  # a symboliser is slow to start on a busy machine
 OUTPUT_LIMIT = 4 << 20
 
 
@@ -85,14 +85,14 @@ class _Watch:
 
 def _ask_for_stacks(pid: int, output: int) -> None:
     """Has each thread in turn print its stack; see common/testing/main.cpp."""
-    deadline = time.monotonic() + STACK_SECONDS
+    deadline, start = time.monotonic() + STACK_SECONDS, os.fstat(output).st_size
     # io_uring's workers and a sanitizer's own thread block every signal.
     signal_bit = 1 << (signal.SIGUSR2 - 1)
     threads = Path(f"/proc/{pid}/task").iterdir()
     listening = [t for t in threads if not int(_status(t)["SigBlk"], 16) & signal_bit]
     for count, thread in enumerate(listening, 1):
         ctypes.CDLL(None).tgkill(pid, int(thread.name), int(signal.SIGUSR2))
-        while os.pread(output, OUTPUT_LIMIT, 0).count(b"end of stack\n") < count:
+        while os.pread(output, OUTPUT_LIMIT, start).count(b"end of stack\n") < count:
             if time.monotonic() > deadline:
                 return
             time.sleep(0.01)

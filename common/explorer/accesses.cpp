@@ -139,12 +139,14 @@ void plain_access(Code code, const void *place, size_t size, bool writes)
 
 uint64_t read(const uint64_t &place)
 {
+    Inside inside;
     plain_access(CALLER, &place, sizeof place, false);
     return place;
 }
 
 void write(uint64_t &place, uint64_t value)
 {
+    Inside inside;
     plain_access(CALLER, &place, sizeof place, true);
     place = value;
 }

@@ -133,6 +133,7 @@ void await_turn()
 
 void linger()
 {
+    Inside inside; // the code under test may have called back into the scenario
     await_turn();
     record({run.current, CALLER, "linger"});
 }

@@ -56,9 +56,14 @@ int log_file_read(int fd, uint64_t offset, struct record *record, char reason[RE
 {
     // A short read must not pass for a torn record, so only the end of the file ends this.
     size_t have = 0;
-    for (ssize_t got = 1; got != 0 && have<sizeof *record; have += got> 0 ? (size_t)got : 0) {
-        got = pread(fd, (char *)record + have, sizeof *record - have, (off_t)(offset + have));
-        if (got < 0 && errno != EINTR)
+    while (have < sizeof *record) {
+        ssize_t got =
+            pread(fd, (char *)record + have, sizeof *record - have, (off_t)(offset + have));
+        if (got == 0)
+            break;
+        if (got > 0)
+            have += (size_t)got;
+        else if (errno != EINTR)
             return failed(errno, "read", reason);
     }
     if (!is_whole(record, have, offset))

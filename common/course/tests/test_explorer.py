@@ -47,7 +47,7 @@ def test_a_schedule_in_the_environment_does_not_weaken_a_check(lab, home):
     lab.options["env"]["FASTPATH_SCHEDULE"] = "1"
     report = json.loads(lab("check", "203", "--json").stdout)
     assert (report["verdict"], report["steps_passed"]) == ("failed", 1)
-    assert report["schedules"] > 1000
+    assert report["schedules"] > 100  # a replay is one for each scenario
 
 
 @pytest.mark.parametrize(
