@@ -14,6 +14,7 @@ extern "C" {
 
 static std::atomic<bool> no_memory;
 static thread_local size_t locks_taken;
+static thread_local pthread_mutex_t *last_lock;
 static std::atomic<long> constructed, destructed;
 
 extern "C" {
@@ -28,6 +29,7 @@ void *__wrap_mmap64(void *at, size_t size, int rights, int flags, int fd, off_t 
 int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     locks_taken++;
+    last_lock = mutex;
     return __real_pthread_mutex_lock(mutex);
 }
 }
@@ -253,6 +255,25 @@ TEST_CASE("reaping unmaps the empty slabs and no others", "[step3]")
     EXPECT(slab_reap(c.cache) == 0, "There is nothing more to reap.");
     c.put(c.take(20));
     c.put({kept[0]});
+}
+
+TEST_CASE("reaping does its slow work outside the lock", "[step3]")
+{
+    static int under_lock;
+    auto destruct = [](void *) {
+        if (pthread_mutex_trylock(last_lock) == 0)
+            pthread_mutex_unlock(last_lock);
+        else
+            under_lock++;
+    };
+    slab_cache *cache = slab_cache_create({LARGE, nullptr, destruct, false});
+    void *object;
+    REQUIRE(slab_take(cache, &object, 1) == 1);
+    slab_put(cache, &object, 1);
+    size_t reaped = slab_reap(cache);
+    slab_cache_destroy(cache);
+    EXPECT(reaped == 1, "The one slab is empty.");
+    EXPECT(under_lock == 0, "The lock was held during unmake(), so every other thread would wait.");
 }
 
 TEST_CASE("real threads swap objects while one of them reaps", "[step3]")

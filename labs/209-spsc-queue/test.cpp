@@ -2,7 +2,10 @@
 #include "testing/catch.hpp"
 extern "C" {
 #include "faces.h"
+#include "spsc.h"
 }
+
+#include <utility>
 
 TEST_CASE("the ring holds its capacity, in order", "[step1]")
 {
@@ -13,6 +16,24 @@ TEST_CASE("the ring holds its capacity, in order", "[step1]")
 TEST_CASE("the ring's counters may wrap", "[step1]")
 {
     check_bounded_fifo(ring_face, 8, wrapping_after(3));
+}
+
+TEST_CASE("each side leaves the other's counter alone until it must look", "[step1]")
+{
+    ring *shared = ring_create(4, 0);
+    // The structure is private to C. A false counter shows whether the other side has loaded it.
+    auto *words = reinterpret_cast<uint64_t *>(shared);
+    uint64_t &tail = words[0], &head = words[128 / sizeof *words], item = 0;
+    EXPECT((ring_push(shared, 1) && ring_push(shared, 2)), "There is room for these.");
+
+    uint64_t true_head = std::exchange(head, tail - 4);
+    EXPECT(ring_push(shared, 3), "ring_push() used ring->head, though its view showed room.");
+    head = true_head;
+
+    EXPECT(ring_pop(shared, &item), "There are three items.");
+    tail = head;
+    EXPECT(ring_pop(shared, &item), "ring_pop() used ring->tail, though its view showed items.");
+    ring_destroy(shared);
 }
 
 TEST_CASE("real threads lose nothing in the ring", "[step1]")

@@ -16,7 +16,7 @@ struct Bench : Workshop {
         compile("victim",
                 "#include <errno.h>\n#include <fcntl.h>\n#include <pthread.h>\n#include <stdio.h>\n"
                 "#include <unistd.h>\nint fd;\n"
-                "void *many(void *x) { for (int i = 0; i < 5000; i++) pwrite(fd, \"\", 0, 0); "
+                "void *many(void *x) { for (int i = 0; i < 50000; i++) pwrite(-1, \"xy\", 2, 0); "
                 "return x; }\n"
                 "int main(void) { fd = open(\"file\", O_WRONLY | O_CREAT | O_TRUNC, 0600);" +
                     body + " fflush(stdout); }\n",
@@ -67,7 +67,7 @@ TEST_CASE("errors and threads pass through", "[step1]")
                     ssize_t result = pwrite(-1, "x", 1, 0); printf("%zd %m\n", result);)");
     std::string output = bench.preloaded("");
     expect_in(output, "-1 Bad file descriptor\n", "The program should see the error.");
-    expect_in(output, "pwrite: 10001 calls", "No thread's call should be lost from the count.");
+    expect_in(output, "pwrite: 100001 calls", "No thread's call should be lost from the count.");
 }
 
 TEST_CASE("a call may come before any constructor of ours", "[step1]")
@@ -103,6 +103,15 @@ TEST_CASE("a long write comes back short", "[step2]")
     expect_in(output, "pwrite: 2 calls, 1 shortened\n", "A write that fits is not shortened.");
     EXPECT(bench.read("file") == "abcdefgh", "Only the first four bytes should be written.");
     REQUIRE(bench.run("SHORTEN_TO=4k LD_PRELOAD=./shorten.so ./victim").says("a number of bytes"));
+}
+
+TEST_CASE("threads are all counted when they are shortened", "[step2]")
+{
+    Bench bench;
+    bench.victim("pthread_t other; pthread_create(&other, 0, many, 0); many(0); "
+                 "pthread_join(other, 0);");
+    expect_in(bench.preloaded("SHORTEN_TO=1"), " 100000 shortened\n",
+              "A load and then a store is not an atomic increment.");
 }
 
 TEST_CASE("lab 101 survives short writes", "[step2]")

@@ -1,5 +1,5 @@
 wraps = []
-foreach function : ['io_uring_submit', 'io_uring_submit_and_wait', 'fdatasync']
+foreach function : ['io_uring_submit', 'io_uring_submit_and_wait', 'fdatasync', 'epoch_retire']
   wraps += '-Wl,--wrap=' + function
 endforeach
 

@@ -5,15 +5,19 @@ extern "C" {
 #include "log.h"
 }
 
+#include <functional>
 #include <future>
 #include <optional>
 #include <sys/socket.h>
+#include <utility>
 
 // What the writer asks of the real ring, and what is done to that on its way.
 static struct Disk {
     std::atomic<bool> halve_writes, fail_syncs, unsynced, unordered, fail_backup;
     std::atomic<uint64_t *> miscounted; // goes up during the backup's sync
 } disk;
+
+static std::function<void()> before_retiring;
 
 static void meddle(io_uring *ring)
 {
@@ -35,6 +39,7 @@ static void meddle(io_uring *ring)
 extern "C" {
 int __real_io_uring_submit(io_uring *), __real_io_uring_submit_and_wait(io_uring *, unsigned),
     __real_fdatasync(int);
+void __real_epoch_retire(void *, void *, void *);
 
 int __wrap_io_uring_submit(io_uring *ring)
 {
@@ -53,6 +58,13 @@ int __wrap_fdatasync(int fd)
     if (uint64_t *size = disk.miscounted.exchange(nullptr))
         *size += 8;
     return __real_fdatasync(disk.fail_backup ? -1 : fd);
+}
+
+void __wrap_epoch_retire(void *self, void *node, void *destroy)
+{
+    if (before_retiring)
+        before_retiring();
+    __real_epoch_retire(self, node, destroy);
 }
 }
 
@@ -147,6 +159,38 @@ TEST_CASE("a buffer is not reused under a reader", "[step1]")
     for (int i = 0; i < 2 * BATCH_BUFFERS; i++)
         APPENDS(log, "and the buffers go round");
     REQUIRE(Log::read(&log.own, 0) == "the first");
+}
+
+TEST_CASE("a batch is retired only when no new reader can find it", "[step1]")
+{
+    File file;
+    Log log(file);
+    log_client reader;
+    log_join(log.opened, &reader);
+    auto place_of_first = [&] {
+        const char *place = nullptr;
+        auto note = [](void *to, const char *data, size_t) {
+            *static_cast<const char **>(to) = data;
+        };
+        char why_not[REASON_SIZE];
+        log_read(&reader, 0, note, static_cast<void *>(&place), why_not);
+        return place;
+    };
+    APPENDS(log, "the first");
+    const char *in_its_batch = place_of_first();
+    bool found_after_retiring = false;
+    // The first batch is the first to be retired, and the writer calls this just before.
+    before_retiring = [&, first = true]() mutable {
+        if (std::exchange(first, false))
+            found_after_retiring = place_of_first() == in_its_batch;
+    };
+    for (int i = 1; i < BATCH_BUFFERS; i++)
+        log.add("a later one");
+    before_retiring = nullptr;
+    log_leave(&reader);
+    EXPECT(!found_after_retiring,
+           "The batch was retired while still in log->recent. A reader that comes now is one that "
+           "the grace period does not wait for.");
 }
 
 // Returns how many appends failed, were numbered out of order, or read back wrong.
