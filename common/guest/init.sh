@@ -45,6 +45,15 @@ add_device() {
     done
 }
 
+# The last step of setting up. Until here the kernel keeps patching its own code, by way of a
+# breakpoint. If a second core is running that code, QEMU before 8.1 may keep its translation of the
+# breakpoint, and the guest then traps on it for ever.
+start_other_cores() {
+    for core in /host/sys/devices/system/cpu/cpu[1-9]; do
+        [ ! -e "$core" ] || echo 1 >"$core/online"
+    done
+}
+
 # run SCRIPT MARK: each output ends with MARK, and the answer is the exit status. What the script
 # leaves running is killed. The pipes are there because a port cannot be opened twice.
 run() {

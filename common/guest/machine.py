@@ -130,6 +130,7 @@ class Guest:
             self._request("mount_disk", MOUNT_POINT)
         interface, end = ("eth0", self._wire.end) if self._wire else ("dummy0", 1)
         self._request("add_device", interface, f"{NETWORK}.{end}", self._rdma_program)
+        self._request("start_other_cores")
         self._request("eval", "set +e; echo >&3")
         self._answer(deadline)
 

@@ -80,10 +80,11 @@ def command(
     program, platform = emulator()
     # Two guests on a wire get a core each.
     cores = 1 if wire else min(2, len(os.sched_getaffinity(0)))
-    # A panic ends QEMU. The rest saves time, or keeps the clock cheap to read.
+    # A panic ends QEMU, and init.sh says why it boots on one core. The rest saves time, or keeps
+    # the clock cheap to read.
     kernel_options = (
-        f"console={platform.console} quiet panic=-1 oops=panic mitigations=off no_timer_check "
-        "cryptomgr.notests tsc=reliable ipv6.disable_ipv6=1 net.ifnames=0"
+        f"console={platform.console} quiet panic=-1 oops=panic maxcpus=1 mitigations=off "
+        "no_timer_check cryptomgr.notests tsc=reliable ipv6.disable_ipv6=1 net.ifnames=0"
     )
     words = [program, "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
     words += ["-machine", platform.machine, "-accel", "kvm" if kvm else "tcg"]

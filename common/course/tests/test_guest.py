@@ -40,6 +40,13 @@ def test_a_command_runs_as_it_would_here_and_writes_only_to_its_share(lab, home)
     assert list(home.iterdir()) == [share]
 
 
+def test_it_boots_on_one_core_and_runs_commands_on_two(lab):
+    require_guest()
+    done = lab("vm", "--", "sh", "-c", "dmesg | grep -o 'Brought up.*'; nproc")
+    cores = min(2, len(os.sched_getaffinity(0)))
+    assert done.stdout == f"Brought up 1 node, 1 CPU\n{cores}\n"
+
+
 def test_the_guest_dies_with_its_parent(lab):
     require_guest()
     with lab.start("vm", "--", "sleep", "1000", stdin=subprocess.DEVNULL) as parent:
