@@ -206,7 +206,9 @@ TEST_CASE("a stop that cannot be delivered is an error", "[step1]")
     Client no_ring(socket(AF_UNIX, SOCK_STREAM, 0));
     io_uring target{};
     target.ring_fd = no_ring.fd;
-    EXPECT(post_stop(&target) < 0, "Submitting succeeds even so: the error is in the completion.");
+    EXPECT(post_stop(&target) < 0,
+           "The target is no ring, and post_stop() reported success. Submitting succeeds even so: "
+           "the error is in the completion's res.");
 }
 
 TEST_CASE("many clients each get their own bytes back", "[step2]")
