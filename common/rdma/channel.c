@@ -143,7 +143,7 @@ int channel_receive(struct channel *channel, void *data, size_t size, char reaso
     return transfer(channel, POLLIN, data, size, reason);
 }
 
-static int exchange(struct channel *channel, void *data, size_t size, char reason[REASON_SIZE])
+int channel_exchange(struct channel *channel, void *data, size_t size, char reason[REASON_SIZE])
 {
     int error = channel_send(channel, data, size, reason);
     return error ? error : channel_receive(channel, data, size, reason);
@@ -152,7 +152,7 @@ static int exchange(struct channel *channel, void *data, size_t size, char reaso
 int channel_meet(struct channel *channel, char reason[REASON_SIZE])
 {
     unsigned char word = CHANNEL_READY;
-    int error = exchange(channel, &word, 1, reason);
+    int error = channel_exchange(channel, &word, 1, reason);
     if (!error && word != CHANNEL_READY)
         return FAIL_WITH(reason, EPROTO, "the peer sent garbage: 0x%02x in place of \"ready\"",
                          word);
@@ -162,7 +162,7 @@ int channel_meet(struct channel *channel, char reason[REASON_SIZE])
 int channel_swap(struct channel *channel, uint32_t *number, uint32_t most, char reason[REASON_SIZE])
 {
     uint32_t wire = htonl(*number);
-    int error = exchange(channel, &wire, sizeof wire, reason);
+    int error = channel_exchange(channel, &wire, sizeof wire, reason);
     if (!error && ntohl(wire) > most)
         return FAIL_WITH(reason, EPROTO, "the peer sent garbage: %u in place of a number up to %u",
                          ntohl(wire), most);

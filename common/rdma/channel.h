@@ -23,6 +23,10 @@ int channel_connect(struct channel *channel, const char *host, uint16_t port, in
 int channel_send(struct channel *channel, const void *data, size_t size, char reason[REASON_SIZE]);
 int channel_receive(struct channel *channel, void *data, size_t size, char reason[REASON_SIZE]);
 
+// Sends the bytes, and replaces them with the other end's. Both ends send first, so they must be
+// few enough for the socket's buffer.
+int channel_exchange(struct channel *channel, void *data, size_t size, char reason[REASON_SIZE]);
+
 // A barrier: it returns when the other end has called it too. Each end sends CHANNEL_READY.
 int channel_meet(struct channel *channel, char reason[REASON_SIZE]);
 enum { CHANNEL_READY = 'R' };

@@ -16,13 +16,6 @@ uint64_t *receipt_of(struct connection *connection)
     return (uint64_t *)(connection->resources.buffer + connection->settings.buffer_size) - 1;
 }
 
-// Sends `*number`, and replaces it with the other end's.
-static int swap(struct channel *channel, uint64_t *number, char reason[REASON_SIZE])
-{
-    int error = channel_send(channel, number, sizeof *number, reason);
-    return error ? error : channel_receive(channel, number, sizeof *number, reason);
-}
-
 static int check_common_part(struct channel *channel, const struct log_file *file, uint64_t size,
                              char reason[REASON_SIZE])
 {
@@ -35,7 +28,7 @@ static int check_common_part(struct channel *channel, const struct log_file *fil
         mine = crc32(mine, (const Bytef *)&record.checksum, sizeof record.checksum);
     }
     uint64_t theirs = mine;
-    int error = swap(channel, &theirs, reason);
+    int error = channel_exchange(channel, &theirs, sizeof theirs, reason);
     if (!error && theirs != mine)
         return FAIL_WITH(reason, EPROTO,
                          "the two logs have different histories; neither is changed");
@@ -81,7 +74,7 @@ static int catch_up(struct channel *channel, struct log_file *file, char *batch,
                     char reason[REASON_SIZE])
 {
     uint64_t theirs = file->size;
-    int error = swap(channel, &theirs, reason);
+    int error = channel_exchange(channel, &theirs, sizeof theirs, reason);
     if (error || (error = check_common_part(channel, file, MIN(theirs, file->size), reason)))
         return error;
     if (theirs < LOG_START)
