@@ -7,7 +7,8 @@
 #   panels      a metric for each panel. "p99:log" asks for a logarithmic scale, and in a figure of
 #               one panel, "a+b" draws a curve for each metric.
 #   x_label     for `lines`. If it ends in "size", x is in bytes.
-# It may also set rate_label and cost_label, to say what an operation is, and linear_x = 1.
+# It may also set rate_label and cost_label, to say what an operation is, linear_x = 1, and
+# percentiles_in_ms = 1 where latencies are too long to read in microseconds.
 # Text from the data is only ever compared, never run or shown.
 
 lines = common . "/lines.gp"
@@ -34,8 +35,10 @@ spaced(text) = strstrt(text, "+") ? \
     before(text, "+") . " " . spaced(text[strstrt(text, "+") + 1:*]) : text
 metrics_of(panel) = spaced(before(word(panels, panel), ":"))
 is_log(panel) = strstrt(word(panels, panel), ":log") > 0
+percentiles_in_ms = 0
+in_ms(m) = percentiles_in_ms && (m eq "p50" || m[1:2] eq "p9")
 # On a linear scale, prefixes would round 1.5M to 2M.
-scale_of(m) = !strstrt(m, "rate") || is_log(panel) ? 1 : \
+scale_of(m) = in_ms(m) ? 1e3 : !strstrt(m, "rate") || is_log(panel) ? 1 : \
     strstrt(" message_rate request_rate append_rate ", " " . m . " ") ? 1e3 : 1e6
 
 # A lone peer is black. Peers with a suffix follow the series that they match, in the same order, and
@@ -47,7 +50,8 @@ colour(s, i) = is_peer(s) && !is_twin(s) ? 0x000000 : palette[style_of(s, i)]
 shape(s, i) = is_twin(s) ? shapes[style_of(s, i)] - 1 : is_peer(s) ? 6 : shapes[style_of(s, i)]
 
 linear_x = 0
-axis_label(m) = axis_name(m) . (scale_of(m) == 1e6 ? " (millions)" : scale_of(m) == 1e3 ? " (thousands)" : "")
+axis_label(m) = in_ms(m) ? before(axis_name(m), "(") . "(ms)" : \
+    axis_name(m) . (scale_of(m) == 1e6 ? " (millions)" : scale_of(m) == 1e3 ? " (thousands)" : "")
 curve_label(m) = m eq "write_iops" ? "synced writes" : m eq "read_iops" ? "cached reads" : \
     m eq "iops" ? "both, blended" : m
 tic_format(m) = strstrt(m, "iops") || m eq "time" || (is_log(panel) && (strstrt(m, "rate") || m eq "unreclaimed")) ? \
