@@ -164,9 +164,7 @@ int connection_establish(struct connection *connection, struct channel *channel)
     // receive: channel_meet() is a barrier. Stop at the first error.
     struct wire_card wire = card_encode(&connection->mine);
     // Both ends send first. A card fits in the socket's buffer, so neither waits for the other.
-    int error = channel_send(channel, &wire, sizeof wire, connection->reason);
-    if (!error)
-        error = channel_receive(channel, &wire, sizeof wire, connection->reason);
+    int error = channel_exchange(channel, &wire, sizeof wire, connection->reason);
     if (!error)
         error = card_decode(&wire, &connection->theirs, connection->reason);
     if (!error)
