@@ -11,8 +11,8 @@
 
 enum { BATCH_BUFFERS = 8 };
 
-// On the primary, the connection's buffer holds BATCH_BUFFERS batches. On both sides this comes
-// next.
+// The place of the receipt, in host byte order: the last 8 bytes of the connection's buffer. Before
+// it are BATCH_BUFFERS batches on the primary, and one on the backup.
 uint64_t *receipt_of(struct connection *connection);
 
 // Both ends call this with a recovered file. The shorter file gets the rest of the longer; -EPROTO
