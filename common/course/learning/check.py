@@ -14,7 +14,6 @@ from course.learning.answer_text import as_compiled, unfollowed_calls
 from course.roots import Roots, shown
 from course.running.build import Build, CompileError, SanitizerUnavailableError
 from course.running.cases import CaseResult, run_case, run_together
-from course.running.compiler_text import without_quotations
 from course.running.guests import obstacles_for
 from course.running.places import Place, place_for_tests
 from course.running.room import lack_of_room
@@ -90,23 +89,36 @@ def builds_for(roots: Roots, lab: Lab) -> list[tuple[Build, str]]:
     return explorer + [(Build(roots, sanitizer), "test") for sanitizer in lab.sanitizers]
 
 
-def _run_step(report: Report, step: Step, programs: list[Tests]) -> list[CaseResult]:
-    """Results in the order of the tests, up to the first failure."""
-    lab, results = report.lab, []
+def _has_failed(result: CaseResult) -> bool:
+    return result.verdict not in ("passed", "skipped")
+
+
+def _run_tests(report: Report, programs: list[Tests]) -> list[tuple[Step, CaseResult]]:
+    """Results in the order of the tests, up to the first failure, whichever of them ends first.
+
+    One queue serves all the steps, so that a long search in one of them leaves no core idle.
+    """
+    lab = report.lab
+    queue = [
+        (step, tests, name)
+        for step in lab.steps
+        for tests in programs
+        for name in (lab.tests_of if tests.build.sanitizer else lab.scenarios_of)(step)
+    ]
+    failed_places: list[int] = []
+
+    def run(place: int) -> tuple[Step, CaseResult] | None:
+        if place > min(failed_places, default=place):
+            return None
+        step, tests, name = queue[place]
+        result = tests.result(name, report.file)
+        if _has_failed(result):
+            failed_places.append(place)
+        return step, result
+
     with ThreadPoolExecutor(1 if lab.may_use_guest else 2) as pool:
-        runs = [
-            pool.submit(tests.result, name, report.file)
-            for tests in programs
-            for name in (lab.tests_of if tests.build.sanitizer else lab.scenarios_of)(step)
-        ]
-        try:
-            for run in runs:
-                results.append(run.result())
-                if results[-1].verdict not in ("passed", "skipped"):
-                    break
-        finally:
-            pool.shutdown(cancel_futures=True)
-    return results
+        results = list(pool.map(run, range(len(queue))))
+    return list(filter(None, results[: min(failed_places, default=len(queue)) + 1]))
 
 
 def run_steps(report: Report, programs: list[Tests]) -> None:
@@ -116,9 +128,10 @@ def run_steps(report: Report, programs: list[Tests]) -> None:
             names = [name for step in report.lab.steps for name in report.lab.tests_of(step)]
             tests.known = run_together(tests.place, tests.program, names, report.file)
             report.in_guest = True
+    all_results = _run_tests(report, programs)
     for index, step in enumerate(report.lab.steps):
-        results = _run_step(report, step, programs)
-        if results and results[-1].verdict not in ("passed", "skipped"):
+        results = [result for its_step, result in all_results if its_step is step]
+        if results and _has_failed(results[-1]):
             report.failure = results[-1]
             report.steps[index] = report.failure.verdict
             return
@@ -131,16 +144,22 @@ def run_steps(report: Report, programs: list[Tests]) -> None:
 
 def _check(roots: Roots, lab: Lab, source: bytes, file: str) -> Report:
     report = Report(lab, file, ["not-reached"] * len(lab.steps))
-    with ExitStack() as variants:
-        programs = []
+    # Each build has a folder and a lock of its own, so the answer is compiled in all at once.
+    with ExitStack() as variants, ThreadPoolExecutor() as compilers:
+        compiling, programs = [], []
         for build, kind in builds_for(roots, lab):
             try:
-                obstacles = obstacles_for(build, [lab], build.folder)
-                if unmet := lab.why_not(obstacles):
+                if unmet := lab.why_not(obstacles_for(build, [lab], build.folder)):
                     return replace(report, steps=["skipped"] * len(lab.steps), skips=unmet)
-                place = place_for_tests(build, lab)
-                text = as_compiled(source, lab, build.sanitizer)
-                variant = variants.enter_context(build.variant(lab, kind, text, file))
+            except SanitizerUnavailableError as reason:
+                report.skips.append(str(reason))
+                continue
+            place = place_for_tests(build, lab)
+            making = build.variant(lab, kind, as_compiled(source, lab, build.sanitizer), file)
+            compiling.append((build, place, compilers.submit(variants.enter_context, making)))
+        for build, place, compiled in compiling:
+            try:
+                variant = compiled.result()
             except SanitizerUnavailableError as reason:
                 report.skips.append(str(reason))
             except CompileError as messages:
@@ -180,8 +199,7 @@ def check_source(roots: Roots, lab: Lab, source: bytes, file: str) -> Report:
             return skipped(reason)
         raise
     if failure := report.failure:
-        said = failure.message if failure.verdict == "compile-error" else ""
-        if reason := lack_of_room(roots.build, without_quotations(said)):
+        if reason := lack_of_room(roots.build, failure.message):
             return skipped(reason)
         report.failure = with_blind_spots(failure, lab, source)
     return report

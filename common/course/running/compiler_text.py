@@ -22,14 +22,3 @@ def diagnostics(output: str) -> str:
     plain = re.sub(r"\x1b\[[0-9;]*[mK]", "", output)
     plain = re.sub(r"^FAILED: .*\n.*\n", "", plain, flags=re.M)
     return re.sub(r"^(ninja: |\[\d+/\d+\] ).*\n", "", plain, flags=re.M).strip()
-
-
-def without_quotations(messages: str) -> str:
-    """Leaves out each line whose words the source could have chosen."""
-    quotations = (
-        r"^ +\d* *\|.*",  # a numbered line of source
-        r"^.*\n[ \t~]*\^[ ~]*$",  # clang before 17 gives it no number
-        r"^.*:\d+:\d+: (error|warning|note): .*",  # a failure of the system is a fatal error
-        r"^.*(No such file or directory|file not found)$",
-    )
-    return re.sub("|".join(quotations), "", messages, flags=re.M)

@@ -13,8 +13,18 @@ _LEAST_MIB = 64
 _FULL = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT))
 
 
+def _refuses_room(folder: Path) -> bool:
+    """A quota does not show in the free space, so this asks for the room."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            os.posix_fallocate(trial.fileno(), 0, _LEAST_MIB << 20)
+    except OSError as error:
+        return error.strerror in _FULL
+    return False
+
+
 def lack_of_room(build: Path, said: str = "") -> str | None:
-    """`said` is a message of the build or of the system, and not of the code under test."""
+    """`said` is a failure's message. An answer can choose its words, so they prove nothing."""
     try:
         folders = [
             next(p for p in (build, *build.parents) if p.exists()),
@@ -28,6 +38,6 @@ def lack_of_room(build: Path, said: str = "") -> str | None:
                 f"the disk of {shown(folder)} is nearly full: {free} MiB are free, and a check "
                 f"needs {_LEAST_MIB} beside its build"
             )
-    if any(words in said for words in _FULL):
-        return f"the disk of {shown(build)} is full, or your quota on it is"
+        if any(words in said for words in _FULL) and _refuses_room(folder):
+            return f"the disk of {shown(folder)} is full, or your quota on it is"
     return None

@@ -75,7 +75,26 @@ def test_a_nearly_full_disk_is_a_skip(home, monkeypatch):
     assert "5 MiB are free" in report.skips[0]
 
 
-@pytest.mark.parametrize("source", ["#error {}", '_Static_assert(0, "{}");', '#include "{}"'])
+def test_a_quota_that_is_used_up_is_a_skip(home, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EDQUOT, os.strerror(errno.EDQUOT))
+
+    monkeypatch.setattr(room.os, "posix_fallocate", refuse)
+    roots = Roots(SOURCE, BUILD, home)
+    lab, failing = select_lab(roots, "101"), f"#error {os.strerror(errno.EDQUOT)}\n"
+    assert "your quota" in check_source(roots, lab, failing.encode(), "sync_io.c").skips[0]
+    assert check_source(roots, lab, b"#error oops\n", "sync_io.c").verdict == "compile-error"
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "#error {}",
+        '_Static_assert(0, "{}");',
+        '#include "{}"',
+        '#line 1 "{}"\nvoid f(void) {{ oops; }}',
+    ],
+)
 def test_an_answer_cannot_earn_a_skip_by_speaking_of_a_full_disk(source, lab, home):
     (home / "sync_io.c").write_text(source.format(os.strerror(errno.ENOSPC)) + "\n")
     assert json.loads(lab("check", "101", "--json", "--work", home).stdout)["verdict"] == (

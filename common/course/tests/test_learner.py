@@ -4,9 +4,16 @@ import errno
 import json
 import shutil
 import subprocess
+import threading
+from types import SimpleNamespace
 
 import pytest
-from conftest import QUICK, SOURCE, refusing, run
+from conftest import BUILD, QUICK, SOURCE, refusing, run
+
+from course.catalog import select_lab
+from course.learning.check import Report, run_steps
+from course.roots import Roots
+from course.running.cases import CaseResult
 
 REFERENCE = (SOURCE / "labs/101-sync-pwrite/sync_io.c").read_text()
 FIRST_LINE = "    size_t done = 0;\n"
@@ -102,6 +109,25 @@ def test_each_way_of_going_wrong_has_its_own_verdict(code, verdict, words, lab, 
     status, report = checked(lab, "101")
     assert (status, report["verdict"], report["steps_passed"]) == (1, verdict, 0)
     assert words in report["failure"]["message"]
+
+
+def test_the_first_failure_is_reported_though_a_later_step_fails_sooner(home):
+    lab = select_lab(Roots(SOURCE, BUILD, home), "101")
+    slow, (quick, *rest) = lab.tests_of(lab.steps[0])[-1], lab.tests_of(lab.steps[1])
+    begun, has_failed = [], threading.Event()
+
+    def result(name, _):
+        begun.append(name)
+        if name == quick:
+            has_failed.set()
+        assert name != slow or has_failed.wait(60)
+        return CaseResult(name, "failed" if name in (slow, quick) else "passed")
+
+    build, place = SimpleNamespace(sanitizer="address"), SimpleNamespace(is_guest=False)
+    report = Report(lab, "sync_io.c", ["not-reached"] * 3)
+    run_steps(report, [SimpleNamespace(build=build, place=place, result=result)])
+    assert (report.failure.test, report.steps) == (slow, ["failed", "not-reached", "not-reached"])
+    assert not set(begun) & {*rest, *lab.tests_of(lab.steps[2])}
 
 
 def test_a_submission_saved_on_windows_is_checked_and_left_alone(lab, home):
