@@ -9,9 +9,17 @@ extern "C" {
 #include <fstream>
 #include <memory>
 
+static void require_aio()
+{
+    char reason[REASON_SIZE];
+    if (!aio_is_available(reason))
+        skip_test(reason);
+}
+
 // Lends `body` an open engine whose requests each hold an operation.
 static Outcome with_engine(const workload &work, const std::function<void(aio_engine &)> &body)
 {
+    require_aio();
     return with_job(work, [&](io_job *job) {
         aio_engine engine;
         REQUIRE(aio_io_open(&engine, job) == 0);
@@ -159,9 +167,7 @@ TEST_CASE("buffered reads have all finished when io_submit returns")
 
 TEST_CASE("a depth past fs.aio-max-nr is a skip that names the limit")
 {
-    char reason[REASON_SIZE];
-    if (!aio_is_available(reason))
-        skip_test(reason);
+    require_aio();
     static long limit;
     std::ifstream("/proc/sys/fs/aio-max-nr") >> limit;
     if (limit > 1 << 22)

@@ -141,6 +141,7 @@ TEST_CASE("an IOPOLL ring refuses fsync")
 
 TEST_CASE("CQSIZE sizes the completion ring, and CLAMP forgives too large a size")
 {
+    require_uring();
     io_uring_params parameters = Ring::with_flags(IORING_SETUP_CQSIZE);
     parameters.cq_entries = 64;
     REQUIRE(Ring(4).cq.ring_entries == 8);

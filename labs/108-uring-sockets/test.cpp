@@ -246,8 +246,10 @@ TEST_CASE("a client that holds every buffer is dropped", "[step3]")
 // Not in a step, since an answer may have the kernel finish its sends, with MSG_WAITALL.
 TEST_CASE("both servers really meet a partial send")
 {
-    REQUIRE(check_partial_sends(echo_by_epoll).partial_sends > 0);
-    REQUIRE(check_partial_sends(echo_by_uring).partial_sends > 0);
+    for (const echo_server *server : {&echo_by_epoll, &echo_by_uring}) {
+        auto counts = check_partial_sends(*server);
+        REQUIRE(counts.partial_sends > 0);
+    }
 }
 
 TEST_CASE("the epoll server passes the same checks")

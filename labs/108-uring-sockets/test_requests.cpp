@@ -135,9 +135,9 @@ TEST_CASE("a stop that cannot be delivered is an error", "[step1]")
 TEST_CASE("cancelling everything leaves no request", "[step1]")
 {
     auto cancel = [](echo *server, connection *) { cancel_everything(server); };
-    EXPECT(cancelled_among({RECEIVE, SEND}, "cancel_everything()", cancel).size() == 2,
-           "Two requests with different user data should both be cancelled. "
-           "IORING_ASYNC_CANCEL_ALL takes only those that match.");
+    auto cancelled = cancelled_among({RECEIVE, SEND}, "cancel_everything()", cancel);
+    EXPECT(cancelled.size() == 2, "Two requests with different user data should both be cancelled. "
+                                  "IORING_ASYNC_CANCEL_ALL takes only those that match.");
 }
 
 TEST_CASE("a receive fills one of the ring's buffers, and lasts until end of file", "[step2]")

@@ -3,6 +3,7 @@
 import errno
 import getpass
 import json
+import re
 import shutil
 import signal
 import socket
@@ -134,10 +135,27 @@ def test_a_plot_script_runs_by_itself_and_draws_the_series_that_exist(home):
 
 def test_strict_fails_when_a_lab_cannot_run(lab):
     refused = refusing("io_uring", errno.EPERM)
-    lenient = lab("test", "106", through=refused)
+    lenient = lab("test", "105", through=refused)
     assert lenient.returncode == 0, lenient.stdout
     assert "io_uring is refused" in lenient.stdout
-    assert lab("test", "106", "--strict", through=refused).returncode == 1
+    assert lab("test", "105", "--strict", through=refused).returncode == 1
+
+
+@pytest.mark.parametrize(
+    ("what", "error", "labs"),
+    [
+        ("io_uring", errno.EPERM, "105 106 107 108"),
+        ("aio", errno.ENOSYS, "104"),
+        ("O_DIRECT", errno.EINVAL, "102 104 105 106 107"),
+        ("membarrier", errno.ENOSYS, "207 212"),
+    ],
+    ids=lambda value: str(value)[:10],
+)
+def test_what_a_machine_refuses_skips_cases_and_fails_none(what, error, labs, lab):
+    """With no guest, which would have it all."""
+    done = lab("test", *labs.split(), "--kernel", "missing", through=refusing(what, error))
+    assert done.returncode == 0, done.stdout
+    assert any(what.upper() in line.upper() for line in re.findall("Skipped .*", done.stdout))
 
 
 def test_the_doctor_names_the_cause_for_each_lab(lab):
