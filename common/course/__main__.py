@@ -73,7 +73,8 @@ def _test(roots: Roots, given: argparse.Namespace) -> int:
 
 def _make_sure_of_packages(roots: Roots, given: argparse.Namespace) -> None:
     values = vars(given)
-    labs = select_labs(roots, [given.lab] if "lab" in values else values.get("labs", []))
+    words = [given.lab] if "lab" in values else values.get("labs", [])
+    labs = [] if given.command == "explore" else select_labs(roots, words)  # spares reading them
     if given.command == "drive":
         from course.drive import command as drive
 

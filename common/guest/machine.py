@@ -74,12 +74,18 @@ class Guest:
         disk: int | None = None,
         *,
         drives: bool = False,
+        fixed_addresses: bool = False,
     ) -> None:
-        """With `drives` it has an NVMe drive, a null_blk disk and the device mapper."""
+        """With `drives` it has an NVMe drive, a null_blk disk and the device mapper.
+
+        With `fixed_addresses` a program starts in half the time, since QEMU can use its translation
+        of the C library again. That is not for people's own programs: both ends of one would have
+        the same addresses, and a write to the local one in place of the peer's would work.
+        """
         self._rdma_program, self._image = prerequisites(drives=drives)
         self._share, self._wire = share and share.resolve(), wire
         self._disk, self._has_drives = disk, drives
-        self._ready = False
+        self._fixed_addresses, self._ready = fixed_addresses, False
         self._start(kvm=qemu.kvm_should_work())
 
     def _start(self, *, kvm: bool) -> None:
@@ -149,6 +155,8 @@ class Guest:
     def _set_up(self) -> None:
         deadline = time.monotonic() + (KVM_BOOT_SECONDS if self._kvm else BOOT_SECONDS)
         self._answer(deadline)
+        if self._fixed_addresses:
+            self._request("eval", "echo 0 >/proc/sys/kernel/randomize_va_space")
         if self._share:
             self._request("share", str(self._share))
         if self._disk is not None:

@@ -120,15 +120,11 @@ def _refuse_inline_assembly(assembly: str) -> None:
         raise _cannot_model(f"a {kind} function; call it from main()", next(iter(files.values())))
 
 
-def _symbols(file: Path, *options: str) -> list[str]:
-    listed = _output_of("nm", "--dynamic", "--portability", *options, file)
-    return re.findall(r"(?m)^([^@ ]+)\S* [TU]", listed)
-
-
 def _refuse_unknown_calls(program: Path) -> None:
-    if "main" not in _symbols(program, "--defined-only"):
+    listed = _output_of("nm", "--dynamic", "--portability", program)
+    if not re.search(r"(?m)^main T", listed):
         raise CourseError("the program has no main()", BAD_USAGE)
-    for name in _symbols(program, "--undefined-only"):
+    for name in re.findall(r"(?m)^([^@ ]+)\S* U", listed):
         if _HARMLESS.fullmatch(name):
             continue
         code = _output_of("objdump", "--disassemble", "--line-numbers", "--section=.text", program)

@@ -75,7 +75,7 @@ def launcher(build: Build, lab: Lab, folder: Path) -> list[str]:
 
 @cache
 def _guest_sharing(folder: Path, *, drives: bool) -> Guest:
-    guest = Guest(folder, drives=drives)
+    guest = Guest(folder, drives=drives, fixed_addresses=True)
     atexit.register(guest.close)
     return guest
 

@@ -116,7 +116,7 @@ class GuestInSandbox(Guest):
         self, sandbox: Sandbox, mounts: list[str], deadline: Deadline, *, drives: bool = False
     ) -> None:
         self._sandbox, self._mounts, self._deadline = sandbox, mounts, deadline
-        super().__init__(drives=drives)
+        super().__init__(drives=drives, fixed_addresses=True)
 
     def _launch(self, command: list[str], descriptors: list[int]) -> subprocess.Popen[bytes]:
         # By descriptor, since the cache may be in a home that the sandbox's user cannot enter.

@@ -29,7 +29,7 @@ done; exit 99; }
 def shell():
     require_guest()
     environment = os.environ | {f"P{number}": str(program(number)) for number in (302, 303)}
-    with closing(Guest()) as guest:
+    with closing(Guest(fixed_addresses=True)) as guest:
 
         def run(script):
             out, err = bytearray(), bytearray()

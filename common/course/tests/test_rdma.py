@@ -25,7 +25,7 @@ def shell():
     """Runs a script in the guest, where $L301 and so on are the programs."""
     require_guest()
     environment = os.environ | {f"L{n}": str(program(n)) for n in [*range(301, 309), 402]}
-    with closing(Guest()) as guest:
+    with closing(Guest(fixed_addresses=True)) as guest:
 
         def run(script):
             out, err = bytearray(), bytearray()

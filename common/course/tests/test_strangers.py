@@ -31,7 +31,10 @@ def shell():
             pytest.skip(f"{package} is not installed")
     if run("pkg-config", "librdmacm").returncode:
         pytest.skip("librdmacm-dev is not installed")
-    with tempfile.TemporaryDirectory(dir=BUILD) as folder, closing(Guest()) as guest:
+    with (
+        tempfile.TemporaryDirectory(dir=BUILD) as folder,
+        closing(Guest(fixed_addresses=True)) as guest,
+    ):
         for number in STRANGERS:
             lesson = next(SOURCE.glob(f"labs/{number}-*/README.md")).read_text()
             line = re.search(r"\$ (cc (?:.*\\\n)*.*) -o stranger", lesson)[1]
