@@ -27,6 +27,12 @@ static const struct experiment handover = {
     .series = ALLOCATORS(measure_handover),
 };
 
+#define BURST(...)                                                                                 \
+    measure_burst, &(const struct burst)                                                           \
+    {                                                                                              \
+        __VA_ARGS__                                                                                \
+    }
+
 static const struct experiment burst = {
     .name = "burst",
     .title = "resident memory while 16 MiB are allocated, and then freed",
@@ -35,13 +41,15 @@ static const struct experiment burst = {
     .metrics = {&metric_resident},
     .series =
         {
-            {"reaped", measure_burst, &(const struct burst){.reaps = true}},
-            {"survivors", measure_burst, &(const struct burst){.reaps = true, .survivors = true}},
-            {"unreaped", measure_burst, &(const struct burst){0}},
-            {"glibc-reaped", measure_burst, &(const struct burst){true, true},
-             .rival_of = "reaped"},
-            {"glibc-survivors", measure_burst, &(const struct burst){true, true, true},
-             .rival_of = "survivors"},
+            {"reaped", BURST(MAGAZINE, .reaps = true)},
+            {"survivors", BURST(MAGAZINE, .reaps = true, .survivors = true)},
+            {"unreaped", BURST(MAGAZINE)},
+            {"glibc-reaped", BURST(GLIBC, true), .rival_of = "reaped"},
+            {"glibc-survivors", BURST(GLIBC, true, true), .rival_of = "survivors"},
+            {"mimalloc-reaped", BURST(MIMALLOC, true), .rival_of = "reaped"},
+            {"mimalloc-survivors", BURST(MIMALLOC, true, true), .rival_of = "survivors"},
+            {"jemalloc-reaped", BURST(JEMALLOC, true), .rival_of = "reaped"},
+            {"jemalloc-survivors", BURST(JEMALLOC, true, true), .rival_of = "survivors"},
         },
 };
 

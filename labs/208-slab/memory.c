@@ -3,11 +3,11 @@
 #include "lockfree/team.h"
 #include "measure/shuffle.h"
 #include "measure/units.h"
+#include "rivals.h"
 #include "slab.h"
 #include "workloads.h"
 
 #include <err.h>
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,50 +41,66 @@ static struct slab_cache *cache_of(size_t size, bool colours)
     return cache;
 }
 
-static void *filled_object(const struct burst *burst, struct magazine *magazine)
+// The library, if there is one, and otherwise the magazine.
+struct source {
+    struct library library;
+    struct magazine magazine;
+};
+
+static void *filled_object(struct source *from)
 {
-    void *object = burst->glibc ? malloc(OBJECT_SIZE) : slab_alloc(magazine);
+    void *object =
+        from->library.malloc ? from->library.malloc(OBJECT_SIZE) : slab_alloc(&from->magazine);
     if (!object)
         errx(EXIT_FAILURE, "no memory for an object");
     return memset(object, 1, OBJECT_SIZE);
 }
 
-static void drop(const struct burst *burst, struct magazine *magazine, void **object)
+static void drop(struct source *from, void **object)
 {
-    if (burst->glibc)
-        free(*object);
+    if (from->library.free)
+        from->library.free(*object);
     else if (*object)
-        slab_free(magazine, *object);
+        slab_free(&from->magazine, *object);
     *object = NULL;
+}
+
+static void reap(struct source *from)
+{
+    if (from->library.trim)
+        from->library.trim();
+    else
+        slab_reap(from->magazine.cache);
 }
 
 enum verdict measure_burst(struct trial *trial)
 {
     static void *objects[PEAK * PER_STEP];
     const struct burst *burst = trial->series->detail;
-    struct magazine magazine = {.cache = cache_of(OBJECT_SIZE, true)};
+    struct source source = {0};
+    if (find_library(trial, burst->allocator, &source.library) == SKIPPED)
+        return SKIPPED;
+    source.magazine.cache = cache_of(OBJECT_SIZE, true);
     memset(objects, 0, sizeof objects); // resident before the count begins
-    malloc_trim(0);
+    reap(&source);
     double before = resident_mib();
     for (int64_t step = 0; step < trial->x; step++) {
         for (int64_t i = step % PEAK * PER_STEP; i < (step % PEAK + 1) * PER_STEP; i++) {
             if (step < PEAK)
-                objects[i] = filled_object(burst, &magazine);
+                objects[i] = filled_object(&source);
             else if (!burst->survivors || i % SURVIVOR != 0)
-                drop(burst, &magazine, &objects[i]);
+                drop(&source, &objects[i]);
         }
-        if (burst->reaps && burst->glibc)
-            malloc_trim(0);
-        else if (burst->reaps)
-            slab_reap(magazine.cache);
+        if (burst->reaps)
+            reap(&source);
     }
     double grown = resident_mib() - before;
     trial_report(trial, &metric_resident, grown > 0 ? grown : 0);
 
     for (size_t i = 0; i < PEAK * PER_STEP; i++)
-        drop(burst, &magazine, &objects[i]);
-    magazine_flush(&magazine);
-    slab_cache_destroy(magazine.cache);
+        drop(&source, &objects[i]);
+    magazine_flush(&source.magazine);
+    slab_cache_destroy(source.magazine.cache);
     return MEASURED;
 }
 

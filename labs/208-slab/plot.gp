@@ -33,7 +33,7 @@ load lines
 
 experiment = "burst"
 heading = "Resident memory over a burst"
-series = "reaped survivors unreaped glibc-reaped glibc-survivors"
+series = "reaped survivors unreaped glibc-survivors mimalloc-survivors jemalloc-survivors"
 panels = "resident"
 x_label = "Step: 1 to 4 allocate 4 MiB each, and 5 to 8 free it"
 linear_x = 1

@@ -2,14 +2,15 @@
 // series too. So they are called through pointers, which costs what a call into any library does.
 #pragma once
 
-#include <stdbool.h>
+#include "workloads.h"
+
 #include <stddef.h>
 
 struct library {
     void *(*malloc)(size_t size);
     void (*free)(void *object);
+    void (*trim)(void); // gives the kernel all the memory that it can
 };
 
-// False if it is not installed.
-bool find_mimalloc(struct library *library);
-bool find_jemalloc(struct library *library);
+// For the three libraries. It skips the trial if that one is not installed.
+enum verdict find_library(struct trial *trial, enum allocator allocator, struct library *library);

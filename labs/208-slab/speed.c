@@ -143,10 +143,8 @@ WORK(hand_over)
 static enum verdict measure(struct trial *trial, unsigned threads, void (*work)(struct member *))
 {
     struct run run = {*(const enum allocator *)trial->series->detail};
-    if (run.allocator == MIMALLOC && !find_mimalloc(&run.library))
-        return trial_explain(trial, SKIPPED, "libmimalloc-dev is not installed");
-    if (run.allocator == JEMALLOC && !find_jemalloc(&run.library))
-        return skip_missing_rival(trial, "libjemalloc-dev");
+    if (find_library(trial, run.allocator, &run.library) == SKIPPED)
+        return SKIPPED;
     run.cache = slab_cache_create((struct slab_kind){OBJECT_SIZE, .colours = true});
     if (!run.cache || !heap_open(&run.heap))
         errx(EXIT_FAILURE, "no memory for the caches");
