@@ -39,11 +39,16 @@ percentiles_in_ms = 0
 in_ms(m) = percentiles_in_ms && (m eq "p50" || m[1:2] eq "p9")
 scale_of(m) = in_ms(m) ? 1e3 : 1
 
-# Rivals have hollow points. The first is black, the second grey and the third dashed. But where all have a suffix,
-# they follow the series that they match, in the same order, and get their colours, with dashed lines.
+# Rivals have hollow points. The first is black, the second grey and the third dashed. But where all are
+# one library's, with a suffix each, they follow the series that they match, in the same order, and get
+# their colours, with dashed lines.
 is_rival(s) = strstrt(" fio liburcu ck moodycamel perftest redis glibc mimalloc jemalloc ", \
     " " . before(s, "-") . " ") > 0
-is_twin(s) = is_rival(s) && !strstrt(" " . series . " ", " " . before(s, "-") . " ")
+library_of(i) = is_rival(word(series, i)) ? before(word(series, i), "-") : ""
+has_other_library(s, i) = i > 0 && \
+    ((library_of(i) ne "" && library_of(i) ne before(s, "-")) || has_other_library(s, i - 1))
+is_twin(s) = is_rival(s) && !strstrt(" " . series . " ", " " . before(s, "-") . " ") && \
+    !has_other_library(s, words(series))
 follows_rival(i) = i > 1 && is_rival(word(series, i - 1))
 rivals_before(i) = follows_rival(i) ? 1 + rivals_before(i - 1) : 0
 dash(s, i) = 1 + (is_twin(s) || (is_rival(s) && rivals_before(i) == 2))
