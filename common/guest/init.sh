@@ -61,7 +61,19 @@ add_drives() {
     for setting in scheduler=none max_sectors_kb=64 wbt_lat_usec=0; do
         echo "${setting#*=}" >"/host/sys/block/nullb0/queue/${setting%=*}" || true
     done
-    until [ -e /new/ng0n1 ] && [ -e /new/ng0n2 ]; do usleep 10000; done
+    name_namespaces_in_order
+}
+
+# Newer kernels scan namespaces in parallel, and give the name nvme0n1 to whichever is ready first.
+name_namespaces_in_order() {
+    driver=/host/sys/bus/pci/drivers/nvme
+    while :; do
+        until [ -e /new/ng0n1 ] && [ -e /new/ng0n2 ]; do usleep 10000; done
+        [ "$(cat /host/sys/block/nvme0n1/nsid)" != 1 ] || return 0
+        address=$(cat /host/sys/class/nvme/nvme0/address)
+        echo "$address" >$driver/unbind
+        echo "$address" >$driver/bind
+    done
 }
 
 # add_device INTERFACE ADDRESS RDMA_PROGRAM

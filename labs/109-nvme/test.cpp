@@ -31,9 +31,10 @@ void check_read(Opened &drive, uint64_t first, uint32_t count)
 {
     INFO("Reading " << count << " block(s) from block " << first << " of namespace "
                     << drive.space.id << ", by the route " << route_name(drive.route) << ".");
+    size_t size = drive.space.block_size;
+    EXPECT(count * size < sizeof buffer, "That namespace's blocks should be smaller.");
     std::memset(buffer, UNTOUCHED, sizeof buffer);
     EXPECT_SUCCESS(drive_read(&drive, first, count, buffer), drive.reason);
-    size_t size = drive.space.block_size;
     for (uint32_t i = 0; i < count; i++) {
         std::string expected = "This is block " + std::to_string(first + i) + " of namespace " +
                                std::to_string(drive.space.id) + ".";

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from conftest import SOURCE
 
+needs_gcc = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is not installed")
 EXPLORED = Path(__file__).with_name("explored")
 HEADERS = "assert errno linux/futex pthread semaphore stdatomic stdio stdlib string"
 HEADERS += " sys/syscall threads time unistd"
@@ -206,6 +207,7 @@ def test_a_wrong_program_gets_a_finding_that_replays(name, explore, lab):
     assert (again.returncode, again.stdout.startswith(shown)) == (1, True), again.stderr
 
 
+@needs_gcc
 def test_a_weak_cas_may_fail_for_no_reason(explore, lab):
     lab.options["env"]["CC"] = "gcc"  # clang reports a weak CAS as a strong one
     done = explore(program("assert(atomic_compare_exchange_weak(&x, &(int){0}, 1))"))
@@ -286,6 +288,7 @@ def test_the_deque_needs_its_fences(lab):
     )
 
 
+@needs_gcc
 def test_the_manual_shows_the_program_and_what_it_really_prints(lab, home):
     manual = (SOURCE / "docs/explorer.md").read_text()
     assert (EXPLORED / "seqlock.c").read_text() in manual
