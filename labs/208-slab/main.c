@@ -27,10 +27,10 @@ static const struct experiment handover = {
     .series = ALLOCATORS(measure_handover),
 };
 
-#define BURST(...)                                                                                 \
+#define BURST(which, ...)                                                                          \
     measure_burst, &(const struct burst)                                                           \
     {                                                                                              \
-        __VA_ARGS__                                                                                \
+        .allocator = (which), __VA_ARGS__                                                          \
     }
 
 static const struct experiment burst = {
@@ -43,13 +43,16 @@ static const struct experiment burst = {
         {
             {"reaped", BURST(MAGAZINE, .reaps = true)},
             {"survivors", BURST(MAGAZINE, .reaps = true, .survivors = true)},
-            {"unreaped", BURST(MAGAZINE)},
-            {"glibc-reaped", BURST(GLIBC, true), .rival_of = "reaped"},
-            {"glibc-survivors", BURST(GLIBC, true, true), .rival_of = "survivors"},
-            {"mimalloc-reaped", BURST(MIMALLOC, true), .rival_of = "reaped"},
-            {"mimalloc-survivors", BURST(MIMALLOC, true, true), .rival_of = "survivors"},
-            {"jemalloc-reaped", BURST(JEMALLOC, true), .rival_of = "reaped"},
-            {"jemalloc-survivors", BURST(JEMALLOC, true, true), .rival_of = "survivors"},
+            {"unreaped", BURST(MAGAZINE, .reaps = false)},
+            {"glibc-reaped", BURST(GLIBC, .reaps = true), .rival_of = "reaped"},
+            {"glibc-survivors", BURST(GLIBC, .reaps = true, .survivors = true),
+             .rival_of = "survivors"},
+            {"mimalloc-reaped", BURST(MIMALLOC, .reaps = true), .rival_of = "reaped"},
+            {"mimalloc-survivors", BURST(MIMALLOC, .reaps = true, .survivors = true),
+             .rival_of = "survivors"},
+            {"jemalloc-reaped", BURST(JEMALLOC, .reaps = true), .rival_of = "reaped"},
+            {"jemalloc-survivors", BURST(JEMALLOC, .reaps = true, .survivors = true),
+             .rival_of = "survivors"},
         },
 };
 

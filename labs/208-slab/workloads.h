@@ -14,9 +14,10 @@ enum verdict measure_handover(struct trial *trial);
 
 // The detail of a series of the third.
 struct burst {
-    enum allocator allocator; // MAGAZINE, or a library
+    bool glibc;               // short for .allocator = GLIBC
     bool reaps;               // after each step
     bool survivors;           // one object in 200 is never freed
+    enum allocator allocator; // MAGAZINE, or a library
 };
 
 enum { BURST_STEPS = 8 };
