@@ -19,7 +19,7 @@ from course.learning.starter import starter_of
 from course.roots import COMMAND, Roots, create_file, replace_files, shown
 from course.running.own_answers import answer_path
 
-_WATCH_INTERVAL = 0.2
+_WATCH_INTERVAL = 0.05  # a save is noticed within two of these, which the learner waits for
 
 
 def _write_editor_flags(roots: Roots, lab: Lab, folder: Path) -> None:
