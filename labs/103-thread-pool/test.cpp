@@ -305,8 +305,18 @@ TEST_CASE("two waiters both wake, and both hear of a failed fsync", "[step3]")
     EXPECT_RESULT(second_error, -EINVAL, "A second waiter should get the same error.");
 }
 
+// ThreadSanitizer remembers four accesses to a word. Which one it forgets for a fifth depends on
+// how many accesses the thread has made so far, so rounds that are all alike can all lose the same
+// one.
+static void make_accesses(unsigned count)
+{
+    std::vector<long> words(count);
+    for (volatile long &word : words)
+        word = 1;
+}
+
 // Relaxed flags order nothing, so ThreadSanitizer sees whether the pool's own lock does.
-static void fail_after_another_has_waited()
+static void fail_after_another_has_waited(unsigned submitter_accesses, unsigned worker_accesses)
 {
     Pool pool(1, 2);
     std::atomic<int> stage{0};
@@ -320,7 +330,11 @@ static void fail_after_another_has_waited()
         await_stage(2);
     });
     await_stage(1);
-    pool.submit([](unsigned) { return -EIO; });
+    make_accesses(submitter_accesses);
+    pool.submit([=](unsigned) {
+        make_accesses(worker_accesses);
+        return -EIO;
+    });
     int error = pool.wait();
     stage.store(2, std::memory_order_relaxed);
     earlier.join();
@@ -329,9 +343,8 @@ static void fail_after_another_has_waited()
 
 TEST_CASE("first_error is used only under the lock", "[step3]")
 {
-    // It remembers four accesses to a word, and makes room for a fifth at random.
-    for (int round = 0; round < 100; round++)
-        fail_after_another_has_waited();
+    for (unsigned round = 0; round < 100; round++)
+        fail_after_another_has_waited(round % 10, round / 10);
 }
 
 TEST_CASE("a job on the pool reads back right, in small tasks and large", "[step3]")
