@@ -19,8 +19,10 @@ cd "$TMPDIR"
 mkdir store disk
 mount -t tmpfs store store
 # The journal and the tables are written out now, so that only the logs' own blocks will fail.
+# Each log fits in one cluster. A scattered one needs a further block to list its extents, which
+# writeback stores at a moment of its own choosing, in room that is meant for data.
 UNIX_IO_NOZEROOUT=1 mkfs.ext4 -q -b 4096 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 \
-    store/image 16M >/dev/null
+    -O bigalloc -C 128k store/image 16M >/dev/null
 mount -o loop store/image disk
 
 leave_room_for_kib 64
@@ -31,7 +33,8 @@ grep 'cannot write the log' said || fail "the failed sync was no error: $(cat sa
 
 # The primary's batches are smaller than a page. This is what the failure of a large one leaves.
 leave_room_for_kib 4
-copy_pages 0 1
+sync # writeback at the worst moment
+copy_pages 0 1 || fail "something other than the logs has taken the room on the disk"
 ! copy_pages 1 8 2>/dev/null || fail "the disk has not failed"
 
 # The disk is mended, and the program starts again on a machine that has kept its page cache.
