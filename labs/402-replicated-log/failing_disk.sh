@@ -24,6 +24,9 @@ mount -t tmpfs store store
 UNIX_IO_NOZEROOUT=1 mkfs.ext4 -q -b 4096 -E nodiscard,lazy_itable_init=0,lazy_journal_init=0 \
     -O bigalloc -C 128k store/image 16M >/dev/null
 mount -o loop store/image disk
+# The loop device of Linux 6.12 reports success for a write of which only a part found room. A
+# request of one page finds room or does not.
+echo 4 >"/sys/dev/block/$(mountpoint -d disk)/queue/max_sectors_kb"
 
 leave_room_for_kib 64
 "$program" backup copy 192.0.2.1 2>/dev/null &
