@@ -59,11 +59,11 @@ def drive(roots: Roots, folder: Path, given: argparse.Namespace) -> int:
     lab, classes = program_of(roots), published_classes(roots)
     options = {"seconds": repr(given.minutes / _DEFAULT_MINUTES)}
     options |= {"repeats": given.repeats} if given.repeats is not None else {}
+    options |= {"size": given.size} if given.size is not None else {}
     request = RunRequest(given.name, folder, options, full=False, peers=given.peers, mine=False)
     prepare(roots, [lab], replace(request, peers=False))  # fio is no library to look for
     with turn_to_measure():
-        free = shutil.disk_usage(folder).free
-        options["size"] = str(default_size(free)) if given.size is None else given.size
+        options.setdefault("size", str(default_size(shutil.disk_usage(folder).free)))
         print(printable(f"Measuring the drive under {folder}."), flush=True)
         results = measure(roots, lab, request, ProgressLine(PROGRAM))
     if not results.rows:

@@ -59,6 +59,15 @@ class ProgressLine:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
+def check_options(program: Path, options: list[str]) -> None:
+    """Measures nothing: a program reads its options in order, and ends at --list."""
+    done = subprocess.run(
+        [program, *options, "--list"], capture_output=True, text=True, errors="replace", check=False
+    )
+    if done.returncode == BAD_USAGE:
+        raise CourseError(done.stderr.strip().removeprefix(f"{program.name}: "), BAD_USAGE)
+
+
 def run_program(
     launcher: list[str], program: Path, options: list[str], progress: ProgressLine | None
 ) -> Measurement:

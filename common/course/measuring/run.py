@@ -11,7 +11,7 @@ from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError, prin
 from course.learning.foundations import verdict_of, withheld_in
 from course.measuring.main_findings import main_findings
 from course.measuring.mine import EXPERIMENT, measure_mine, require_passing
-from course.measuring.program import Measurement, ProgressLine, run_program
+from course.measuring.program import Measurement, ProgressLine, check_options, run_program
 from course.measuring.quiet import OtherLoad, turn_to_measure
 from course.reporting.cautions import busy_machine, emulated_device
 from course.reporting.plots import draw_plots
@@ -36,16 +36,20 @@ class RunRequest:
     mine: bool
 
 
+def _options_for(lab: Lab, request: RunRequest) -> list[str]:
+    given = request.options | {"dir": str(request.folder)}
+    refused = () if lab.uses_storage else _STORAGE_OPTIONS
+    taken = [name for name in given if name not in refused + (() if lab.guests else RDMA_OPTIONS)]
+    return [f"--{name}={given[name]}" for name in taken] + ["--full"] * request.full
+
+
 def run_one(roots: Roots, lab: Lab, request: RunRequest, progress: ProgressLine) -> Measurement:
     build = Build(roots)
     on_cluster = cluster.applies_to(lab, request.options)
     needs_no_guest = on_cluster or "drive" in request.options
     if reason := build.missing_package(lab) if needs_no_guest else guests.obstacle(build, lab):
         return Measurement(skipped=[{"reason": reason}])
-    given = request.options | {"dir": str(request.folder)}
-    refused = () if lab.uses_storage else _STORAGE_OPTIONS
-    taken = [name for name in given if name not in refused + (() if lab.guests else RDMA_OPTIONS)]
-    options = [f"--{name}={given[name]}" for name in taken] + ["--full"] * request.full
+    options = _options_for(lab, request)
     with_peers = options + ["--peers"] * request.peers
     # In a handout the program has the student's answers in it, and only those that pass may run.
     withheld = withheld_in(build, str(build.program(lab).relative_to(build.folder)))
@@ -147,9 +151,11 @@ def prepare(roots: Roots, labs: list[Lab], request: RunRequest) -> None:
     build = Build(roots)
     if request.peers:
         build.look_for_libraries()
-    buildable = [build.program(lab) for lab in labs if not build.missing_package(lab)]
     is_handout = any(lab.withheld for lab in all_labs(roots))  # where some may not compile
-    build.compile(build.folder / "build.ninja", *([] if is_handout else buildable))
+    buildable = [] if is_handout else [lab for lab in labs if not build.missing_package(lab)]
+    build.compile(build.folder / "build.ninja", *map(build.program, buildable))
+    for lab in buildable:  # now, and not after the wait for another run or for the labs before it
+        check_options(build.program(lab), _options_for(lab, request))
 
 
 def run(roots: Roots, labs: list[Lab], request: RunRequest) -> int:

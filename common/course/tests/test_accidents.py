@@ -148,6 +148,19 @@ def test_a_run_waits_for_another_to_end(lab, home):
     assert process.returncode == 0
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    ["run 201 101 --size -1", "run 201 --seconds 0", "peers 105 --size -1", "drive --size lots"],
+)
+def test_a_mistyped_option_is_refused_with_no_wait_for_another_run(arguments, lab):
+    with turn_to_measure():
+        process = lab.start(*arguments.split(), stderr=subprocess.PIPE)
+        first_line = process.stderr.readline()
+    process.communicate()
+    assert first_line.startswith(f"lab: {arguments.split()[-2]} takes")
+    assert process.returncode == 2
+
+
 def test_a_busy_machine_is_recorded_and_warned_of_everywhere(lab, home):
     spin = [sys.executable, "-c", "while True: pass"]
     others = [subprocess.Popen(spin) for _ in range(3 * len(os.sched_getaffinity(0)))]
