@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -32,6 +34,18 @@ class Limits:
 
 class StoppedError(Exception):
     """The grading was interrupted, so this result means nothing."""
+
+
+class _Bubblewrap(subprocess.Popen[bytes]):
+    def kill(self) -> None:
+        """Kills the group, in which is the sandbox's init. All else in the sandbox dies with that.
+
+        --die-with-parent binds the init only once it has made the mounts. Had bubblewrap alone been
+        killed before then, the command would run with nobody to enforce its limits.
+        """
+        if self.poll() is None:
+            with suppress(ProcessLookupError):  # another thread has just waited for it
+                os.killpg(self.pid, signal.SIGKILL)
 
 
 def tmpfs(place: Path | str, size: int = _SMALL_FOLDER_BYTES) -> list[str]:
@@ -98,9 +112,11 @@ class Sandbox:
     ) -> subprocess.Popen[bytes]:
         """Killing the process ends all that is inside, and so does the end of this thread."""
         words = [self._program, "--unshare-all", "--unshare-user", "--disable-userns"]
-        words += ["--die-with-parent", "--new-session", "--hostname", "sandbox", *self._view]
+        words += ["--die-with-parent", "--hostname", "sandbox", *self._view]
         words += ["--proc", "/proc", "--dev", "/dev", *tmpfs("/dev/shm"), *tmpfs("/tmp"), *mounts]
         words += ["--remount-ro", "/dev", "--remount-ro", "/", "--"]
+        # The command leaves bubblewrap's process group. With --new-session the init would too.
+        words += ["setsid"]
         # If the machine runs out of memory after all, this is what the kernel ends first.
         words += ["choom", "-n", "1000", "--"]
         words += ["prlimit", f"--nproc={self.limits.processes}", "--core=0", "--nofile=1024", "--"]
@@ -109,7 +125,7 @@ class Sandbox:
             streams |= {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
         with self._lock:
             self.refuse_if_stopped()
-            process = subprocess.Popen(
+            process = _Bubblewrap(
                 [*words, *command],
                 cwd="/",
                 env=self.environment | dict(settings or {}),

@@ -3,7 +3,10 @@
 Each of these answers is bounded by itself, and would do no harm if its limit failed.
 """
 
+import select
 import socket
+import subprocess
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -89,6 +92,21 @@ def test_the_limit_on_time(failure_of, sandbox):
     sandbox.limits = replace(LIMITS, seconds=0.5)
     failure = failure_of(doing(f"{WAIT_TO_BE_ENDED} _Exit(1);"))
     assert failure.verdict == "timeout" and "0.5 s in all" in failure.message
+
+
+def test_a_sandbox_that_is_killed_while_it_starts_leaves_nothing_running(sandbox):
+    # The pause waits for nothing. It moves the kill through the milliseconds that a start takes.
+    for microseconds in range(0, 15_000, 150):
+        with sandbox.start([], ["sleep", "60"], stdout=subprocess.PIPE) as process:
+            time.sleep(microseconds / 1e6)
+            process.kill()
+            # The pipe ends when the last process that has it does.
+            assert select.select([process.stdout], [], [], 30)[0], f"after {microseconds} µs"
+
+
+def test_a_signal_to_its_process_group_stays_inside(sandbox):
+    with sandbox.start([], ["sh", "-c", "trap '' TERM; kill -TERM 0; exit 7"]) as process:
+        assert process.wait() == 7
 
 
 @pytest.mark.parametrize(
