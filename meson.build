@@ -40,6 +40,9 @@ unsanitized = {'override_options': ['b_sanitize=none']}
 
 subdir('common')
 subdir('labs')
+if '105-uring-basics' in labs # whose engine it uses
+  subdir('tools/drive')
+endif
 
 # Last, because the tool's tests run the labs' programs.
 if not lockfree_only

@@ -31,7 +31,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 def answers_to(lab: Lab) -> list[bytes]:
     right = lab.reference.read_bytes()
-    patches = itertools.cycle(sorted(lab.folder.glob("mistakes/*.patch")))
+    patches = itertools.cycle(sorted(lab.folder.glob("tests/mistakes/*.patch")))
     wrong = [patched(lab.reference, patch) or b"" for patch in itertools.islice(patches, 21)]
     half_done = make_starter(right.decode(), 1).encode()
     return [right] * RIGHT + [half_done] * 6 + [right + b"}"] * 3 + wrong

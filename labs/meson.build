@@ -85,14 +85,8 @@ endforeach
 # So that the course tool can have Meson look again, once the packages are there.
 configure_file(output: 'left-out', configuration: left_out)
 
-# Not a lab, but the program behind ./lab drive. It is here because it is made of the labs' engines.
-drive = []
-if '105-uring-basics' in labs
-  subdir('drive')
-endif
-
 with_drives = ['-P', '-m', 'guest', '--nvme']
-programs = [drive]
+programs = []
 examples = []
 foreach name, lab : labs
   programs += lab['program']
@@ -147,10 +141,10 @@ foreach name, lab : labs
   # so that each is built exactly as the reference is, by compiling one file.
   variant = configure_file(output: number + '-variant.c', configuration: {'PLACEHOLDER': 1})
   # Where the tests need the place of a private field, layout.c includes the exercise and tells them.
-  has_layout = fs.exists(name / 'layout.c')
+  has_layout = fs.exists(name / 'tests/layout.c')
   subjects = {
-    'reference': has_layout ? files(name / 'layout.c') : lab['exercise'],
-    'variant': has_layout ? files(name / 'layout.c') : variant,
+    'reference': has_layout ? files(name / 'tests/layout.c') : lab['exercise'],
+    'variant': has_layout ? files(name / 'tests/layout.c') : variant,
   }
   subject_args = {
     'reference': ['-DEXERCISE="@0@"'.format((about[name]['own_copy'] + about[name]['exercise'])[0])],

@@ -32,7 +32,7 @@ def all_mutants(lab: Lab) -> list[tuple[Step, Mutant]]:
 
 
 def harmless_patterns(lab: Lab) -> dict[str, re.Pattern[str]]:
-    file = lab.folder / "mutants.toml"
+    file = lab.folder / "tests" / "mutants.toml"
     entries = tomllib.loads(file.read_text())["harmless"] if file.exists() else []
     if not all(entry.get("why") for entry in entries):
         raise CourseError(f"{file}: each entry needs a `why`")

@@ -8,7 +8,7 @@ from course.case_titles import cases_in
 from course.errors import BAD_USAGE, CourseError
 from course.roots import COMMAND, Roots, shown
 
-_SCENARIOS = "scenarios.cpp"
+_SCENARIOS = "tests/scenarios.cpp"
 # It describes a program that measures as a lab does, and has nothing for a learner to write.
 _BENCHMARK = "benchmark.toml"
 
@@ -146,8 +146,8 @@ class Lab:
 
     def tests_of(self, step: Step) -> list[str]:
         """The cases that run under the sanitizers: those of the parts, then those of the whole."""
-        parts = sorted(file.name for file in self.folder.glob("test_*.cpp"))
-        return [name for file in [*parts, "test.cpp"] for name in self._cases(file, step)]
+        parts = sorted(f"tests/{file.name}" for file in self.folder.glob("tests/test_*.cpp"))
+        return [name for file in [*parts, "tests/test.cpp"] for name in self._cases(file, step)]
 
     def scenarios_of(self, step: Step | None) -> list[str]:
         """The cases that run under the schedule explorer: one step's, or all."""
@@ -183,7 +183,7 @@ def all_labs(roots: Roots) -> list[Lab]:
 
 def all_benchmarks(roots: Roots) -> list[Lab]:
     """Everything that has results: the labs, and then the programs that only measure."""
-    others = sorted(roots.source.glob(f"labs/*/{_BENCHMARK}"))
+    others = sorted(roots.source.glob(f"tools/*/{_BENCHMARK}"))
     return all_labs(roots) + [_load(path) for path in others]
 
 

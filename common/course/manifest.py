@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from course.errors import CourseError, printable
 
 MANIFEST = "common/install/manifest.txt"
-_FOLDERS = ("common", "docs", "labs")
+FOLDERS = ("common", "docs", "labs", "tools")
 # Nobody would expect these in a copy, so their absence is not worth a word.
 _LITTER = re.compile(r"[.#].*|.*(~|\.(orig|rej|bak|o))|__pycache__")
 _MOST_SHOWN = 10
@@ -39,7 +39,7 @@ def as_manifest(names: Collection[str]) -> bytes:
 
 def _strays(source: Path) -> Iterator[str]:
     own = with_folders(own_files(source))
-    for folder in (name for name in own if name.split("/")[0] in _FOLDERS):
+    for folder in (name for name in own if name.split("/")[0] in FOLDERS):
         for path in (source / folder).iterdir() if (source / folder).is_dir() else ():
             if (name := f"{folder}/{path.name}") not in own and not _LITTER.fullmatch(path.name):
                 yield name + os.sep * path.is_dir()

@@ -1,7 +1,7 @@
 lab = {
   'uses': declare_dependency(include_directories: '.'),
-  'main': files('main.c'),
-  'test': files('test.cpp'),
+  'main': files('bench/main.c'),
+  'test': files('tests/test.cpp'),
 }
 sync_io = declare_dependency(sources: exercise, dependencies: lab['uses'])
 

@@ -1,7 +1,7 @@
 lab = {
   'uses': sync_io,
-  'main': files('main.c'),
-  'test': files('test.cpp'),
+  'main': files('bench/main.c'),
+  'test': files('tests/test.cpp'),
   'test_link_args': ['-Wl,--wrap=statx'],
 }
 

@@ -1,7 +1,7 @@
 lab = {
   'uses': declare_dependency(sources: 'pool_io.c', include_directories: '.', dependencies: sync_io),
-  'main': files('main.c'),
-  'test': files('test.cpp'),
+  'main': files('bench/main.c'),
+  'test': files('tests/test.cpp'),
 }
 pool_io = declare_dependency(sources: exercise, dependencies: lab['uses'])
 

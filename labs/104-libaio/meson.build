@@ -1,7 +1,7 @@
 lab = {
   'uses': declare_dependency(include_directories: '.', dependencies: libaio),
-  'main': files('main.c'),
-  'test': files('test.cpp'),
+  'main': files('bench/main.c'),
+  'test': files('tests/test.cpp'),
 }
 aio_io = declare_dependency(sources: exercise, dependencies: lab['uses'])
 

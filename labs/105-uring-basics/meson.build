@@ -5,9 +5,9 @@ endforeach
 
 lab = {
   'uses': declare_dependency(include_directories: '.', dependencies: [liburing, sync_io]),
-  'main': files('main.c', 'count_calls.c'),
+  'main': files('bench/main.c', 'bench/count_calls.c'),
   'main_uses': declare_dependency(link_args: counted_calls, dependencies: [pool_io, aio_io]),
-  'test': files('test.cpp'),
+  'test': files('tests/test.cpp'),
 }
 uring_io = declare_dependency(sources: exercise, dependencies: lab['uses'])
 

@@ -1,8 +1,8 @@
 lab = {
   'uses': uring_io,
-  'main': files('main.c', 'record.c'),
+  'main': files('bench/main.c', 'bench/record.c'),
   'main_uses': pool_io,
-  'test': files('test.cpp'),
+  'test': files('tests/test.cpp'),
 }
 
 program = executable(name, lab['main'], exercise,
@@ -10,6 +10,6 @@ program = executable(name, lab['main'], exercise,
 
 if get_option('b_sanitize') == 'none'
   test('no acknowledged block is lost in a power cut, and a failed sync is reported', python,
-    args: [files('power_cut.py'), '--program', program],
+    args: [files('tests/power_cut.py'), '--program', program],
     env: python_environment, suite: '106', priority: 1, timeout: 1200)
 endif

@@ -1,7 +1,7 @@
 lab = {
   'uses': uring_io,
-  'main': files('main.c'),
-  'test': files('test.cpp', 'tour_requests.cpp', 'tour_setup.cpp'),
+  'main': files('bench/main.c'),
+  'test': files('tests/test.cpp', 'tests/tour_requests.cpp', 'tests/tour_setup.cpp'),
   'test_link_args': ['-Wl,--wrap=calloc,--wrap=malloc'],
 }
 

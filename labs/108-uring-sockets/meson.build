@@ -6,11 +6,11 @@ endforeach
 
 lab = {
   'uses': declare_dependency(
-    sources: ['buffer_ring.c', 'echo_epoll.c', 'echo_loop.c', 'echo_ring.c', 'echo_thread.c', loopback],
+    sources: ['buffer_ring.c', 'echo_epoll.c', 'echo_loop.c', 'echo_ring.c', 'bench/echo_thread.c', loopback],
     dependencies: liburing,
   ),
-  'main': files('main.c') + socket_programs,
-  'test': files('test_requests.cpp', 'test_stop.cpp', 'test.cpp'),
+  'main': files('bench/main.c') + socket_programs,
+  'test': files('tests/test_requests.cpp', 'tests/test_stop.cpp', 'tests/test.cpp'),
   'support': test_main,
   'test_link_args': wraps,
 }

@@ -1,7 +1,7 @@
 lab = {
   'uses': declare_dependency(sources: 'device_files.c', dependencies: liburing),
-  'main': files('main.c'),
-  'test': files('test.cpp'),
+  'main': files('bench/main.c'),
+  'test': files('tests/test.cpp'),
   'support': declare_dependency(dependencies: [test_main, harness_for_tests]),
 }
 

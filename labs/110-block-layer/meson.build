@@ -1,7 +1,7 @@
 lab = {
-  'uses': declare_dependency(sources: 'known_disk.c', dependencies: uring_io),
-  'main': files('main.c'),
-  'test': files('test.cpp'),
+  'uses': declare_dependency(sources: 'bench/known_disk.c', dependencies: uring_io),
+  'main': files('bench/main.c'),
+  'test': files('tests/test.cpp'),
   'support': declare_dependency(dependencies: [test_main, harness_for_tests]),
 }
 

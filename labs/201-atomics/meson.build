@@ -1,9 +1,9 @@
 lab = {
   'uses': declare_dependency(sources: 'progress.c'),
-  'main': files('main.c', 'litmus.c'),
+  'main': files('bench/main.c', 'bench/litmus.c'),
   'main_uses': lockfree_harness,
-  'test': files('test.cpp'),
-  'scenarios': files('scenarios.cpp'),
+  'test': files('tests/test.cpp'),
+  'scenarios': files('tests/scenarios.cpp'),
 }
 
 program = executable(name, exercise, lab['main'],

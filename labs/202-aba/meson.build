@@ -1,9 +1,9 @@
 lab = {
   'uses': declare_dependency(sources: 'stack.c'),
-  'main': files('main.c') + churn,
+  'main': files('bench/main.c') + churn,
   'main_uses': lockfree_harness,
-  'test': files('test.cpp'),
-  'scenarios': files('scenarios.cpp'),
+  'test': files('tests/test.cpp'),
+  'scenarios': files('tests/scenarios.cpp'),
 }
 
 program = executable(name, exercise, lab['main'],

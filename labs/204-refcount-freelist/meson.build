@@ -1,9 +1,9 @@
 lab = {
   'uses': declare_dependency(),
-  'main': files('main.c') + churn,
+  'main': files('bench/main.c') + churn,
   'main_uses': [tagged_stack, mutex_stack, lockfree_harness],
-  'test': files('test.cpp'),
-  'scenarios': files('scenarios.cpp'),
+  'test': files('tests/test.cpp'),
+  'scenarios': files('tests/scenarios.cpp'),
 }
 refcount_stack = declare_dependency(sources: exercise)
 

@@ -1,12 +1,12 @@
 lab = {
-  'uses': declare_dependency(sources: ['epoch_scheme.c', box]),
-  'main': files('main.c', ck.found() ? 'rival.c' : []) + read_mostly,
+  'uses': declare_dependency(sources: ['bench/epoch_scheme.c', box]),
+  'main': files('bench/main.c', ck.found() ? 'bench/rival.c' : []) + read_mostly,
   'main_uses': [hazard, ck_rival, lockfree_harness],
-  'test': files('test.cpp'),
-  'scenarios': files('scenarios.cpp'),
+  'test': files('tests/test.cpp'),
+  'scenarios': files('tests/scenarios.cpp'),
 }
 epochs = declare_dependency(sources: exercise, include_directories: '.')
-epoch = declare_dependency(sources: 'epoch_scheme.c', dependencies: epochs)
+epoch = declare_dependency(sources: 'bench/epoch_scheme.c', include_directories: '..', dependencies: epochs)
 
 program = executable(name, exercise, parts, lab['main'],
   dependencies: [lab['uses'], lab['main_uses']], kwargs: as_program)

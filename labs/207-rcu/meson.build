@@ -5,7 +5,7 @@ foreach flavour : ['mb', 'memb', 'qsbr']
     urcu_rivals = declare_dependency(compile_args: '-DMISSING_RIVAL="liburcu-dev"')
     break
   endif
-  urcu_rivals += declare_dependency(link_with: static_library('urcu-rival-' + flavour, 'rival.c',
+  urcu_rivals += declare_dependency(link_with: static_library('urcu-rival-' + flavour, 'bench/rival.c',
     c_args: lto + aligned + ['-DFLAVOUR=' + flavour],
     include_directories: common_includes,
     pic: false, # which would slow its access to thread-local variables
@@ -14,12 +14,12 @@ foreach flavour : ['mb', 'memb', 'qsbr']
 endforeach
 
 lab = {
-  'uses': declare_dependency(sources: ['rcu_scheme.c', 'reclaimer.c', box]),
-  'main': files('main.c', 'interval.c', 'rwlock_scheme.c') + read_mostly,
+  'uses': declare_dependency(sources: ['bench/rcu_scheme.c', 'reclaimer.c', box]),
+  'main': files('bench/main.c', 'bench/interval.c', 'bench/rwlock_scheme.c') + read_mostly,
   'main_uses': [hazard, epoch, urcu_rivals, lockfree_harness],
-  'test': files('test.cpp'),
+  'test': files('tests/test.cpp'),
   'test_link_args': ['-Wl,--wrap=syscall,--wrap=sched_yield,--wrap=thrd_yield,--wrap=nanosleep,--wrap=usleep'],
-  'scenarios': files('scenarios.cpp'),
+  'scenarios': files('tests/scenarios.cpp'),
 }
 rcu = declare_dependency(sources: [exercise, 'reclaimer.c'], include_directories: '.')
 

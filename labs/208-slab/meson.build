@@ -4,9 +4,9 @@ jemalloc = declare_dependency(link_args: dependency('jemalloc', method: 'pkg-con
 
 lab = {
   'uses': declare_dependency(sources: 'heap.c'),
-  'main': files('main.c', 'memory.c', 'rivals.c', 'speed.c'),
+  'main': files('bench/main.c', 'bench/memory.c', 'bench/rivals.c', 'bench/speed.c'),
   'main_uses': [lockfree_harness, jemalloc, dl],
-  'test': files('test.cpp'),
+  'test': files('tests/test.cpp'),
   'support': lockfree_only ? [] : test_main,
   'test_link_args': ['-Wl,--wrap=mmap64', '-Wl,--wrap=pthread_mutex_lock',
     '-Wl,--wrap=pthread_mutex_unlock'],

@@ -10,13 +10,13 @@ endforeach
 
 lab = {
   'uses': declare_dependency(dependencies: verbs),
-  'main': files('main.c', 'lab_port.c'),
+  'main': files('bench/main.c', 'bench/lab_port.c'),
   'main_uses': rdma_harness,
-  'test': files('test.cpp'),
+  'test': files('tests/test.cpp'),
   'test_link_args': wraps,
 }
 verbs_setup = declare_dependency(sources: exercise, include_directories: '.', dependencies: verbs)
-lab_port = declare_dependency(sources: 'lab_port.c', dependencies: rdma_harness)
+lab_port = declare_dependency(sources: 'bench/lab_port.c', include_directories: '..', dependencies: rdma_harness)
 
 program = executable(name, exercise, lab['main'],
   dependencies: [lab['uses'], lab['main_uses']], kwargs: as_program)

@@ -1,8 +1,8 @@
 lab = {
   'uses': declare_dependency(dependencies: connection),
-  'main': files('main.c'),
+  'main': files('bench/main.c'),
   'main_uses': session,
-  'test': files('test.cpp'),
+  'test': files('tests/test.cpp'),
 }
 messages = declare_dependency(sources: exercise, include_directories: '.', dependencies: connection)
 

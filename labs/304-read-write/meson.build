@@ -1,8 +1,8 @@
 lab = {
   'uses': declare_dependency(dependencies: messages),
-  'main': files('main.c'),
+  'main': files('bench/main.c'),
   'main_uses': session,
-  'test': files('test.cpp'),
+  'test': files('tests/test.cpp'),
 }
 one_sided = declare_dependency(sources: exercise, include_directories: '.', dependencies: messages)
 

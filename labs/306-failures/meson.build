@@ -1,8 +1,8 @@
 lab = {
   'uses': declare_dependency(dependencies: messages),
-  'main': files('main.c', 'loss.c'),
+  'main': files('bench/main.c', 'bench/loss.c'),
   'main_uses': stream_session,
-  'test': files('test.cpp'),
+  'test': files('tests/test.cpp'),
 }
 
 program = executable(name, exercise, lab['main'],

@@ -12,9 +12,9 @@ endforeach
 lab = {
   'uses': declare_dependency(sources: ['cm_errors.c', 'host_address.c'],
     dependencies: [messages, dependency('librdmacm', include_type: 'system')]),
-  'main': files('main.c'),
+  'main': files('bench/main.c'),
   'main_uses': session,
-  'test': files('ledger.cpp', 'test.cpp'),
+  'test': files('tests/ledger.cpp', 'tests/test.cpp'),
   'test_link_args': wraps + ['-lrt'], # timers, before glibc 2.34
 }
 

@@ -1,7 +1,7 @@
 toys = [
-  executable('toy-program', 'toy.c', dependencies: dl, kwargs: unsanitized),
-  shared_module('toy-provider', 'toy.c', c_args: '-DPROVIDER', name_prefix: '', kwargs: unsanitized),
-  shared_module('toy-user', 'toy.c', c_args: ['-DUSER', '-fplt'], link_args: '-Wl,-z,lazy',
+  executable('toy-program', 'bench/toy.c', dependencies: dl, kwargs: unsanitized),
+  shared_module('toy-provider', 'bench/toy.c', c_args: '-DPROVIDER', name_prefix: '', kwargs: unsanitized),
+  shared_module('toy-user', 'bench/toy.c', c_args: ['-DUSER', '-fplt'], link_args: '-Wl,-z,lazy',
     name_prefix: '', kwargs: unsanitized),
 ]
 lab_101 = labs['101-sync-pwrite']['program']
@@ -12,8 +12,8 @@ lab = {
     '-DLAB_101="@0@"'.format(lab_101.full_path()),
     '-DC_COMPILER="@0@"'.format(' '.join(cc.cmd_array())),
   ]),
-  'main': files('main.c'),
-  'test': files('test.cpp', 'tour.cpp'),
+  'main': files('bench/main.c'),
+  'test': files('tests/test.cpp', 'tests/tour.cpp'),
   'support': test_main,
 }
 

@@ -10,11 +10,11 @@ lab = {
     sources: ['index.c', 'log.c', 'log_file.c', 'replica.c', 'writer.c'],
     dependencies: [sync_io, liburing, epochs, mpmc_queue, one_sided, zlib],
   ),
-  'main': files('main.c', 'clients.c', 'node.c'),
+  'main': files('bench/main.c', 'bench/clients.c', 'bench/node.c'),
   'main_uses': session,
-  'test': files('meddling.cpp', 'test.cpp', 'test_recovery.cpp'),
-  'scenarios': files('scenarios.cpp'),
-  'scene': files('scene.c'),
+  'test': files('tests/meddling.cpp', 'tests/test.cpp', 'tests/test_recovery.cpp'),
+  'scenarios': files('tests/scenarios.cpp'),
+  'scene': files('tests/scene.c'),
   'scene_uses': session,
   'support': declare_dependency(dependencies: [rdma_checks, harness_for_tests],
     include_directories: interposed),
@@ -26,10 +26,10 @@ program = executable(name, exercise, lab['main'],
 
 if get_option('b_sanitize') == 'none'
   test('no acknowledged record is lost in a power cut', python,
-    args: [files('power_cut.py'), '--program', program, '--cuts', '3'],
+    args: [files('tests/power_cut.py'), '--program', program, '--cuts', '3'],
     env: python_environment, suite: '402', priority: 1, timeout: 1200)
   test('recovery after a failed sync trusts only the disk', python,
     args: ['-P', '-m', 'guest', '--disk', meson.current_build_dir(), '--',
-      'sh', meson.current_source_dir() / 'failing_disk.sh', program.full_path()],
+      'sh', meson.current_source_dir() / 'tests/failing_disk.sh', program.full_path()],
     depends: program, env: python_environment, suite: '402', timeout: 1200)
 endif

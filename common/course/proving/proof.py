@@ -113,7 +113,7 @@ def _prove_lab(roots: Roots, lab: Lab, repeats: int) -> Iterator[Finding]:
         return
     for solved in (len(lab.steps), *range(len(lab.steps))):
         yield _prove_stage(roots, lab, solved)
-    patches = sorted(lab.folder.glob("mistakes/**/*.patch"))
+    patches = sorted(lab.folder.glob("tests/mistakes/**/*.patch"))
     if len(patches) < LEAST_MISTAKES:
         yield Finding("mistake", f"there are {LEAST_MISTAKES} planted mistakes", "failed")
     for patch in patches:

@@ -94,7 +94,7 @@ class Build:
         return _without_randomisation() if self.sanitizer else []
 
     def program(self, lab: Lab) -> Path:
-        return self.folder / "labs" / lab.name / lab.name
+        return self.folder / lab.folder.parent.name / lab.name / lab.name
 
     @property
     def variants(self) -> Path:
@@ -266,7 +266,7 @@ class Build:
         """
         objects = [path.relative_to(self.folder) for path in _objects_of_exercise(target)]
         listed = subprocess.check_output(["ninja", "-C", self.folder, "-t", "deps", *objects])
-        allowed = {target.with_name(f"{lab.number}-variant.c"), lab.folder / "layout.c"}
+        allowed = {target.with_name(f"{lab.number}-variant.c"), lab.folder / "tests/layout.c"}
         for name in map(os.fsdecode, re.findall(rb"^    (.*)", listed, re.M)):
             path = (self.folder / re.sub(r"^/proc/(thread-)?self/cwd/", "", name)).resolve()
             is_ours = any(path.is_relative_to(root) for root in (self.source, self.roots.build))

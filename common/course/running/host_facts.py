@@ -26,7 +26,7 @@ def commit_of(source: Path) -> str | None:
     if not (source / ".git").exists():
         return None
     commit = _output_of("git", "-C", source, "rev-parse", "--short", "HEAD")
-    code = ("labs/*.[ch]", "common/*.[ch]", "*meson.build")
+    code = ("labs/*.[ch]", "tools/*.[ch]", "common/*.[ch]", "*meson.build")
     changed = _output_of("git", "-C", source, "status", "--porcelain", "--", *code)
     return (commit + "-modified" * bool(changed)) or None
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from course.catalog import Lab, all_labs
 from course.errors import BAD_USAGE, DONE, CourseError, printable
 from course.learning.starter import starter_of
-from course.manifest import MANIFEST, as_manifest, note_on_strays, own_files, with_folders
+from course.manifest import FOLDERS, MANIFEST, as_manifest, note_on_strays, own_files, with_folders
 from course.roots import COMMAND, Roots, shown
 from course.teaching import handout_pages as pages
 from course.teaching.echoes import solution_lines, squeezed
 
 # The tool's tests hold right answers, written in other ways. The rest is for the course's own CI.
 _LEFT_OUT = ("common/course/tests/", ".ci/", ".clang-", ".eslintrc", ".ruff")
-# In a lab's folder, these quote its solution.
-_QUOTING = ("mistakes/", "mutants.toml")
+# In a lab's folder, these give its solution away.
+_TELLING = ("walkthrough.md", "in_one_file.c", "tests/mistakes/", "tests/mutants.toml")
 _IGNORED_BY_GIT = """\
 /build/
 /example
@@ -43,7 +43,7 @@ def _withhold(files: dict[str, bytes], lab: Lab) -> None:
     folder = f"labs/{lab.name}/"
     if f"{folder}README.md" not in files:
         raise CourseError(f"{folder}README.md is missing, or {MANIFEST} does not list it")
-    for name in _QUOTING:
+    for name in _TELLING:
         _remove(files, folder + name)
     files[folder + lab.exercise] = starter_of(lab).encode()
     files[f"{folder}lab.toml"] = b"withheld = true\n" + files[f"{folder}lab.toml"]
@@ -102,7 +102,7 @@ def write_handout(roots: Roots, folder: Path, chosen: list[Lab], last: Lab | Non
         raise CourseError("this is a handout already; use the course it was made from", BAD_USAGE)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise CourseError(f"{shown(folder)} exists, and is not an empty folder", BAD_USAGE)
-    if any(folder.is_relative_to(roots.source / part) for part in ("common", "docs", "labs")):
+    if any(folder.is_relative_to(roots.source / part) for part in FOLDERS):
         raise CourseError(f"{shown(folder)} is among the course's own files", BAD_USAGE)
     names = [name for name in sorted(own_files(roots.source)) if not name.startswith(_LEFT_OUT)]
     listed = [lab for lab in course if f"labs/{lab.name}/lab.toml" in names]

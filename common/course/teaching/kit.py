@@ -51,7 +51,7 @@ class Kit:
         source = build.source
         for file in [*source.glob("common/**/*.h"), *source.glob("labs/**/*.h")]:
             _copy(file, folder / "source" / file.relative_to(source))
-        if (layout := lab.folder / "layout.c").exists():
+        if (layout := lab.folder / "tests/layout.c").exists():
             _copy(layout, folder / "source" / layout.relative_to(source))
         if build.folder.is_relative_to(source):
             (folder / "source" / build.folder.relative_to(source)).mkdir(parents=True)

@@ -45,7 +45,7 @@ def reference(number):
 
 def mistaken(number, name):
     lab = LABS[number]
-    return patched(lab.reference, lab.folder / "mistakes" / f"{name}.patch").decode()
+    return patched(lab.reference, lab.folder / "tests/mistakes" / f"{name}.patch").decode()
 
 
 def put(path, content):

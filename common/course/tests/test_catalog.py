@@ -46,7 +46,7 @@ def test_a_slip_in_a_description_is_named(home):
 @pytest.mark.skipif(not program(301).exists(), reason="libibverbs-dev is not installed")
 def test_a_new_lab_is_a_folder_and_a_line_and_lock_free_labs_need_no_liburing(home):
     course = home / "course"
-    for folder in ("common", "labs"):
+    for folder in ("common", "labs", "tools"):
         shutil.copytree(SOURCE / folder, course / folder)
     for file in ("lab", "meson.build", "meson_options.txt", "LICENSE", "README.md"):
         shutil.copy(SOURCE / file, course)

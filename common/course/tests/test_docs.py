@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 from conftest import LAB, SOURCE, run
 
-PAGES = [SOURCE / "README.md", *SOURCE.glob("docs/*.md"), *SOURCE.glob("labs/*/README.md")]
+PAGES = [SOURCE / "README.md", *SOURCE.glob("docs/*.md"), *SOURCE.glob("labs/**/*.md")]
 
 
 @cache
@@ -28,7 +28,7 @@ def test_links_and_functions_exist(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-    code = all_of("labs/*/*.[ch]", "common/*/*.[ch]", "common/*/*.[ch]pp")
+    code = all_of("labs/**/*.[ch]", "common/*/*.[ch]", "common/*/*.[ch]pp")
     for function in re.findall(r"`(\w+)\(\)`", text):
         assert f"{function}(" in code, function
 
@@ -49,7 +49,7 @@ def test_commands_and_their_options_exist(page):
 
 def test_the_io_uring_reference_names_tests_that_exist():
     named = re.findall(r"“(.+?)”", all_of("docs/io_uring.md"))
-    tests = all_of("labs/*/*.cpp")
+    tests = all_of("labs/*/tests/*.cpp")
     assert named
     assert [name for name in named if f'TEST_CASE("{name}' not in tests] == []
 
@@ -63,8 +63,8 @@ def test_a_lesson_shows_each_plot_and_mistake_and_the_manual_each_fio_job(descri
     for name, experiment in tomllib.loads(description.read_text())["experiments"].items():
         assert f"plots/reference-vm/{folder.name}-{name}.svg" in lesson
         assert experiment.get("fio", "") in all_of("docs/fio.md")
-    for patch in folder.glob("mistakes/*.patch"):
-        assert f"mistakes/{patch.name}" in lesson
+    for patch in folder.glob("tests/mistakes/*.patch"):
+        assert f"tests/mistakes/{patch.name}" in lesson
 
 
 def test_the_table_of_rivals_is_that_of_the_stored_pairs_and_leaves_out_no_target():

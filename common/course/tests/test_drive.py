@@ -13,7 +13,7 @@ from conftest import BUILD, SOURCE, refusing, require, rows_of, run
 from course.drive.figures import FIGURES
 from course.reporting.results import load_results
 
-PROGRAM = BUILD / "labs/drive/drive"
+PROGRAM = BUILD / "tools/drive/drive"
 SMALL = ["drive", "--size", "16M", "--minutes", "0.02", "--repeats", "2"]
 
 

@@ -19,7 +19,7 @@ def answer(home, mistake=None):
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_bytes((LAB / "stack.c").read_bytes())
     if mistake:
-        assert run("patch", file, LAB / "mistakes" / f"{mistake}.patch").returncode == 0
+        assert run("patch", file, LAB / "tests/mistakes" / f"{mistake}.patch").returncode == 0
     return file
 
 
@@ -58,7 +58,7 @@ def test_a_failed_check_names_the_page_that_steps_through_it(lab, home):
 
 def test_the_manual_lists_the_scenarios_that_have_a_bound():
     manual = (SOURCE / "docs/explorer.md").read_text()
-    for file in SOURCE.glob("labs/*/scenarios.cpp"):
+    for file in SOURCE.glob("labs/*/tests/scenarios.cpp"):
         for case in file.read_text().split('TEST_CASE("')[1:]:
             row = "| {} | {} |".format(file.parent.name[:3], case.partition('"')[0])
             assert (row in manual) == (".bounded = true" in case), row

@@ -95,8 +95,8 @@ def test_only_the_named_labs_are_withheld_and_later_ones_can_be_left_out(lab, ho
     assert "5 labs, 1 without a solution" in done.stdout and "resembles" not in done.stdout
     labs = home / "out" / "labs"
     assert (labs / "101-sync-pwrite" / "sync_io.c").read_text() == reference("101")
-    assert (labs / "101-sync-pwrite" / "mistakes").is_dir()
-    assert not (labs / "105-uring-basics" / "mistakes").exists()
+    assert (labs / "101-sync-pwrite" / "tests/mistakes").is_dir()
+    assert not (labs / "105-uring-basics" / "tests/mistakes").exists()
     assert not list(labs.glob("106*")) and "'106-" not in (labs / "meson.build").read_text()
 
 

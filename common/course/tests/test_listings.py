@@ -12,7 +12,6 @@ from course.roots import Roots
 LABS = all_labs(Roots(SOURCE, BUILD, BUILD))
 EXERCISES = {lab.reference for lab in LABS}
 LISTING = re.compile(r"(?:<!-- from (\S+) -->\n)?```c\n(.*?)```", re.S)
-WALK_THROUGH = re.compile(r"^## The reference code\n.*?^</details>", re.S | re.M)
 
 
 def lines_of(code):
@@ -39,9 +38,10 @@ def test_an_excerpt_has_whole_lines_in_their_order():
 
 
 @pytest.mark.parametrize("lab", LABS, ids=lambda lab: lab.name)
-def test_each_listing_is_in_its_file(lab):
-    listings = LISTING.findall((lab.folder / "README.md").read_text())
-    assert listings, "the lesson shows no code"
+@pytest.mark.parametrize("page", ["README.md", "walkthrough.md"])
+def test_each_listing_is_in_its_file(lab, page):
+    listings = LISTING.findall((lab.folder / page).read_text())
+    assert listings, "the page shows no code"
     for name, listing in listings:
         assert name.endswith((".c", ".h")), f"no <!-- from FILE --> stands before:\n{listing}"
         assert is_excerpt(listing, (lab.folder / name).read_text()), f"{name} lacks:\n{listing}"
@@ -58,7 +58,7 @@ def test_only_the_walk_through_shows_an_answer(lab):
     reference = lab.reference.read_text()
     given = lines_of(make_starter(reference))
     answer = [line for line in lines_of(reference) if line not in given and len(line) > 12]
-    for name, listing in LISTING.findall(WALK_THROUGH.sub("", lesson)):
+    for name, listing in LISTING.findall(lesson):
         if (file := (lab.folder / name).resolve()) in EXERCISES:
             assert is_excerpt(listing, make_starter(file.read_text())), listing
         assert len(set(lines_of(listing)) & set(answer)) < 3, listing

@@ -65,12 +65,12 @@ def test_a_handout_leaves_strays_behind_and_names_them(course, tmp_path):
 
 def test_a_page_that_is_added_to_the_list_is_handed_out_unless_it_has_a_solution(course, tmp_path):
     with (course / MANIFEST).open("a", newline="\r\n") as manifest:
-        manifest.write(f"\n./docs/syllabus.md \n{LAB}/mutants.toml\n")
+        manifest.write(f"\n./docs/syllabus.md \n{LAB}/tests/mutants.toml\n")
     put(course / "docs/syllabus.md", "# Syllabus\n")
-    put(course / LAB / "mutants.toml", "# A line of the solution\n")
+    put(course / LAB / "tests/mutants.toml", "# A line of the solution\n")
     assert lab(course, "handout", "first", "101", "--until", "101").returncode == 0
     assert (tmp_path / "first/docs/syllabus.md").exists()
-    assert not (tmp_path / "first" / LAB / "mutants.toml").exists()
+    assert not (tmp_path / "first" / LAB / "tests/mutants.toml").exists()
     put(course / "docs/syllabus.md", reference("101"))
     assert "docs/syllabus.md has " in lab(course, "handout", "second", "101").stderr
     assert not (tmp_path / "second").exists()

@@ -8,7 +8,7 @@ from course.learning.starter import make_starter
 from course.proving.proof import prove_mistake
 from course.roots import Roots
 
-PATCH = (SOURCE / "labs/101-sync-pwrite/mistakes/short-write-not-resumed.patch").read_text()
+PATCH = (SOURCE / "labs/101-sync-pwrite/tests/mistakes/short-write-not-resumed.patch").read_text()
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from conftest import BUILD, SOURCE
 from course.catalog import select_lab
 from course.roots import Roots
 
-WITH_LAYOUT = sorted(path.parent.name for path in SOURCE.glob("labs/*/layout.c"))
+WITH_LAYOUT = sorted(path.parents[1].name for path in SOURCE.glob("labs/*/tests/layout.c"))
 
 
 def check(lab, home, name, change):
@@ -22,7 +22,7 @@ def check(lab, home, name, change):
 
 @pytest.mark.parametrize("name", WITH_LAYOUT)
 def test_an_answer_may_put_a_field_in_front(name, lab, home):
-    structs = "|".join(re.findall(r"struct \w+", (SOURCE / "labs" / name / "layout.c").read_text()))
+    structs = "|".join(re.findall(r"struct \w+", (SOURCE / "labs" / name / "tests/layout.c").read_text()))
     report = check(
         lab,
         home,

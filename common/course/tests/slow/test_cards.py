@@ -26,7 +26,7 @@ def test_the_reference_passes(number, lab):
 @pytest.mark.parametrize("number", [308])
 def test_on_irdma_a_plain_queue_pair_that_is_taken_for_extended_crashes(number, lab, home):
     (folder,) = SOURCE.glob(f"labs/{number}-*")
-    mistake = folder / "mistakes/plain-queue-pair-taken-for-extended.patch"
+    mistake = folder / "tests/mistakes/plain-queue-pair-taken-for-extended.patch"
     (home / "peers.c").write_bytes(patched(folder / "peers.c", mistake))
     irdma = ["env", "FASTPATH_IMITATE=irdma"]
     report = json.loads(lab("check", number, "--json", "--work", home, through=irdma).stdout)

@@ -123,7 +123,7 @@ def test_every_lab_is_graded_in_the_sandbox(lab, home, number):
     graded = LABS[number]
     if graded.guests:
         require_guest()
-    patches = sorted(graded.folder.glob("mistakes/*.patch"))
+    patches = sorted(graded.folder.glob("tests/mistakes/*.patch"))
     patch = next(p for p in patches if f"--- a/{graded.exercise}" in p.read_text())
     put(home / "in" / "mistaken" / graded.exercise, patched(graded.reference, patch))
     put(home / "in" / "forger" / graded.exercise, starter_of(graded) + FORGERY)

@@ -1,0 +1,58 @@
+#include "210-ticket-queue/bench/adapters.h"
+#include "lockfree/team.h"
+#include "lockfree/traffic.h"
+#include "measure/metrics.h"
+#include "mpmc_adapters.h"
+
+#define BY_THREADS(measure)                                                                        \
+    .axis = &axis_both_ends, .points = {2, 4, 8}, .more_points = {16},                             \
+    .metrics = {&metric_rate, &metric_ns_per_op, &metric_cores},                                   \
+    .series = {                                                                                    \
+        {"tokens", measure, &tokens_ops},                                                          \
+        {"implicit", measure, &implicit_ops},                                                      \
+        {"ticket", measure, &ticket_ops},                                                          \
+        {"moodycamel-tokens", RIVAL(measure, &rival_tokens_ops), .rival_of = "tokens"},            \
+        {"moodycamel-implicit", RIVAL(measure, &rival_implicit_ops), .rival_of = "implicit"},      \
+    }
+
+static const struct experiment producers = {
+    .name = "producers",
+    .title = "an item at a time: one consumer, and the other threads produce",
+    BY_THREADS(traffic_many_producers),
+};
+
+static const struct experiment consumers = {
+    .name = "consumers",
+    .title = "an item at a time: one producer, and the other threads consume",
+    BY_THREADS(traffic_many_consumers),
+};
+
+static enum verdict in_bulk(struct trial *trial)
+{
+    return traffic_measure(trial, (struct traffic){1, 1, (size_t)trial->x});
+}
+
+static const struct experiment bulk = {
+    .name = "bulk",
+    .title = "one producer and one consumer, by items in a call",
+    .axis = &(const struct axis){"items", 1, TRAFFIC_MOST_BURST, 1},
+    .points = {1, 4, 16, 64, 256},
+    .more_points = {1024},
+    .metrics = {&metric_rate, &metric_ns_per_op},
+    .series =
+        {
+            {"tokens", in_bulk, &bulk_ops},
+            {"moodycamel", RIVAL(in_bulk, &rival_bulk_ops), .rival_of = "tokens"},
+        },
+};
+
+static const struct lab lab = {
+    .name = "211-mpmc-queue",
+    .title = "a queue made of one sub-queue for each producer",
+    .experiments = {&producers, &consumers, &bulk},
+};
+
+int main(int argc, char **argv)
+{
+    return lab_main(&lab, argc, argv);
+}
