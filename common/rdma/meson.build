@@ -33,8 +33,8 @@ foreach function : ['ibv_modify_qp', 'ibv_get_cq_event', 'ibv_ack_cq_events', 'i
   wraps += '-Wl,--wrap=' + function
 endforeach
 rdma_checks = declare_dependency(
-  link_whole: static_library('rdma-checks', 'testing/cards.cpp', 'testing/observer.cpp',
-    'testing/rules.cpp', 'absence.c', channel_sources,
+  link_whole: static_library('rdma-checks', 'testing/cards.cpp', 'testing/events.cpp',
+    'testing/observer.cpp', 'testing/rules.cpp', 'absence.c', channel_sources,
     include_directories: common_includes, dependencies: verbs, override_options: ['optimization=1']),
   compile_args: unfortified,
   link_args: wraps,

@@ -12,7 +12,7 @@ lab = {
   'uses': declare_dependency(dependencies: verbs),
   'main': files('bench/main.c', 'bench/lab_port.c'),
   'main_uses': rdma_harness,
-  'test': files('tests/test.cpp'),
+  'test': files('tests/test.cpp', 'tests/tour.cpp'),
   'test_link_args': wraps,
 }
 verbs_setup = declare_dependency(sources: exercise, include_directories: '.', dependencies: verbs)

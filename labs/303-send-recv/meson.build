@@ -2,7 +2,7 @@ lab = {
   'uses': declare_dependency(dependencies: connection),
   'main': files('bench/main.c'),
   'main_uses': session,
-  'test': files('tests/test.cpp'),
+  'test': files('tests/test.cpp', 'tests/tour.cpp'),
 }
 messages = declare_dependency(sources: exercise, include_directories: '.', dependencies: connection)
 

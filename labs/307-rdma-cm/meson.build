@@ -14,7 +14,9 @@ lab = {
     dependencies: [messages, dependency('librdmacm', include_type: 'system')]),
   'main': files('bench/main.c'),
   'main_uses': session,
-  'test': files('tests/ledger.cpp', 'tests/test.cpp'),
+  # In the order of the steps: in a guest, a check runs the cases as they are linked, up to a failure.
+  'test': files('tests/ledger.cpp', 'tests/test_client.cpp', 'tests/test_server.cpp',
+    'tests/test.cpp', 'tests/tour.cpp'),
   'test_link_args': wraps + ['-lrt'], # timers, before glibc 2.34
 }
 

@@ -1,54 +1,32 @@
+// The observer's watch over queue pairs: their set-up, what is posted, and what is polled.
 #include "rdma/testing/observer.hpp"
 
 #include "base/clock.h"
 #include "rdma/testing/cards.hpp"
+#include "rdma/testing/watching.hpp"
 
 #include <algorithm>
-#include <fcntl.h>
-#include <poll.h>
-#include <utility>
 
 extern "C" __attribute__((weak)) void *__asan_region_is_poisoned(void *start, size_t size);
+
+using namespace watching;
 
 namespace
 {
 
 constexpr int POLLS_UNTIL_STUCK = 50;
 
-Observer *observer;
 ibv_context_ops real; // the inline functions of verbs.h call through the context's table
-int polls_in_vain, hooks_running;
+int polls_in_vain;
 ibv_cq *revealed;
 int polls_to_stall;
 uint64_t stall_ends_ns; // for a wait that pauses between its polls
-
-void complain(const std::string &sentence)
-{
-    if (observer->complaint.empty())
-        observer->complaint = sentence;
-}
 
 // True if there is a problem.
 bool complain_of(const std::string &problem)
 {
     complain(problem);
     return !problem.empty();
-}
-
-bool refuses(const char *function)
-{
-    return observer && observer->refuses(function);
-}
-
-// A hook may use verbs itself, and is not called again meanwhile.
-template <class Hook, class... Arguments> void call(Hook &hook, Arguments... arguments)
-{
-    if (Hook running = std::exchange(hook, nullptr)) {
-        hooks_running++;
-        running(arguments...);
-        hooks_running--;
-        hook = running;
-    }
 }
 
 std::string contents_of(const std::vector<ibv_sge> &entries)
@@ -214,19 +192,10 @@ std::string undoing_problem(ibv_qp *qp, const ibv_qp_attr &now, int mask)
 
 // These are ordinary functions, and the linker's --wrap puts the observer in front of them.
 extern "C" {
-decltype(ibv_ack_cq_events) __real_ibv_ack_cq_events;
 decltype(ibv_create_ah) __real_ibv_create_ah;
 decltype(ibv_create_ah_from_wc) __real_ibv_create_ah_from_wc;
 decltype(ibv_destroy_qp) __real_ibv_destroy_qp;
 decltype(ibv_qp_to_qp_ex) __real_ibv_qp_to_qp_ex;
-int __real_poll(pollfd *watched, nfds_t count, int milliseconds);
-
-static bool would_block(int fd)
-{
-    pollfd watched{fd, POLLIN, 0};
-    return !has_card_s_event(fd) && __real_poll(&watched, 1, 0) == 0 &&
-           !(fcntl(fd, F_GETFL) & O_NONBLOCK);
-}
 
 int __wrap_ibv_modify_qp(ibv_qp *qp, ibv_qp_attr *attributes, int mask)
 {
@@ -284,83 +253,6 @@ ibv_ah *__wrap_ibv_create_ah_from_wc(ibv_pd *domain, ibv_wc *completion, ibv_grh
                ? nullptr
                : __real_ibv_create_ah_from_wc(domain, completion, header, number);
 }
-
-int __wrap_ibv_get_cq_event(ibv_comp_channel *channel, ibv_cq **queue, void **context)
-{
-    if (refuses("ibv_get_cq_event"))
-        return -1;
-    if (observer && would_block(channel->fd)) {
-        complain("ibv_get_cq_event() was called while there was no event. It has no time limit.");
-        return -1;
-    }
-    int result = get_event_as_card(channel, queue, context);
-    if (observer && result == 0)
-        observer->events_unacknowledged.push_back(*queue);
-    return result;
-}
-
-void __wrap_ibv_ack_cq_events(ibv_cq *queue, unsigned count)
-{
-    for (; observer && count > 0; count--) {
-        std::vector<ibv_cq *> &taken = observer->events_unacknowledged;
-        auto event = std::find(taken.begin(), taken.end(), queue);
-        if (event == taken.end())
-            return complain("An event was acknowledged on a queue that it did not come from.");
-        taken.erase(event);
-        acknowledge_as_card(queue);
-    }
-    __real_ibv_ack_cq_events(queue, count);
-}
-
-int __wrap_ibv_get_async_event(ibv_context *context, ibv_async_event *event)
-{
-    if (refuses("ibv_get_async_event"))
-        return -1;
-    if (observer && would_block(context->async_fd)) {
-        complain(
-            "ibv_get_async_event() was called while there was no event. It has no time limit.");
-        return -1;
-    }
-    int result = get_async_event_as_card(context, event);
-    if (observer && result == 0) {
-        ibv_async_event real_event = *event;
-        if (observer->forge)
-            observer->forge(*event);
-        observer->async_unacknowledged.push_back({*event, real_event});
-    }
-    return result;
-}
-
-void __wrap_ibv_ack_async_event(ibv_async_event *event)
-{
-    if (!observer)
-        return acknowledge_as_card(event);
-    std::vector<TakenEvent> &taken = observer->async_unacknowledged;
-    auto found = std::find_if(taken.begin(), taken.end(), [&](const TakenEvent &each) {
-        return each.shown.event_type == event->event_type &&
-               each.shown.element.port_num == event->element.port_num; // or a pointer's low half
-    });
-    if (found == taken.end())
-        return complain("An event was acknowledged twice, or had not been taken.");
-    acknowledge_as_card(&found->real);
-    taken.erase(found);
-}
-
-int __wrap_poll(pollfd *watched, nfds_t count, int milliseconds)
-{
-    if (count == 1 && has_card_s_event(watched->fd))
-        return watched->revents = POLLIN, 1;
-    if (!observer || milliseconds == 0)
-        return __real_poll(watched, count, milliseconds);
-    if (refuses("poll"))
-        return -1;
-    if (__real_poll(watched, count, 0) == 0)
-        call(observer->before_sleep);
-    int ready = __real_poll(watched, count, milliseconds);
-    observer->sleeps_run_out += ready == 0 && !hooks_running;
-    errno = ready < 0 ? errno : STALE_ERRNO;
-    return ready;
-}
 }
 
 Observer::Observer(ibv_qp *const &watched, size_t depth, OwnPort own_port)
@@ -377,35 +269,12 @@ Observer::Observer(ibv_qp *const &watched, size_t depth, OwnPort own_port)
     table.req_notify_cq = req_notify_cq;
 }
 
-void Observer::acknowledge_the_rest()
-{
-    complaint = fault();
-    for (ibv_cq *queue : std::exchange(events_unacknowledged, {}))
-        acknowledge_as_card(queue);
-    for (TakenEvent &event : std::exchange(async_unacknowledged, {}))
-        acknowledge_as_card(&event.real);
-}
-
 Observer::~Observer()
 {
     acknowledge_the_rest();
     context->ops = real;
     observer = nullptr;
     forget_card();
-}
-
-std::string Observer::fault() const
-{
-    if (!complaint.empty())
-        return complaint;
-    if (!events_unacknowledged.empty())
-        return "Every completion event should be acknowledged, or ibv_destroy_cq() waits for ever.";
-    if (!async_unacknowledged.empty())
-        return std::string("The event \"") +
-               ibv_event_type_str(async_unacknowledged[0].shown.event_type) +
-               "\" should be acknowledged, as every event should. Otherwise destroying what it "
-               "names waits for ever.";
-    return "";
 }
 
 void Observer::stall()

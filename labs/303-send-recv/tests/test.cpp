@@ -1,8 +1,4 @@
-#include "302-qp-states/tests/pair.hpp"
-extern "C" {
-#include "messages.h"
-#include "rdma/deadline.h"
-}
+#include "strict_pair.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -10,32 +6,6 @@ extern "C" {
 
 namespace
 {
-
-qp_settings with_rnr_retry(uint8_t retries)
-{
-    qp_settings settings = qp_defaults();
-    settings.rnr_retry = retries;
-    return settings;
-}
-
-// Any "receiver not ready" is fatal on it.
-struct StrictPair : Pair {
-    explicit StrictPair(qp_settings settings = with_rnr_retry(0))
-        : Pair(settings, with_rnr_retry(0))
-    {
-        connect();
-    }
-    piece near_piece(size_t offset, uint32_t length) const
-    {
-        return {near.resources.buffer + offset, length};
-    }
-    int sleep_for_message()
-    {
-        return wait_sleeping(&near, near.resources.receive_completions, &completion);
-    }
-
-    ibv_wc completion{};
-};
 
 void check_waiter(completion_waiter *wait)
 {
@@ -438,37 +408,4 @@ TEST_CASE("whichever verb of a receiver fails, the flow ends with its error", "[
         refuse();
         return flow_receive(&pair.near, &plan);
     });
-}
-
-TEST_CASE("pieces that the device would refuse are refused first")
-{
-    StrictPair pair;
-    uint32_t size = pair.near.settings.buffer_size;
-    char elsewhere[8];
-    const piece three[3] = {}, last = pair.near_piece(size - 8, 8);
-    for (auto post : {post_receive, post_send}) {
-        for (piece outside :
-             {piece{elsewhere, 8}, pair.near_piece(size - 7, 8), pair.near_piece(8, UINT32_MAX)})
-            REQUIRE(post(&pair.near, 0, &outside, 1) == -EFAULT);
-        REQUIRE(post(&pair.near, 0, three, 3) == -EINVAL);
-    }
-    REQUIRE((pair.observer->sends.empty() && pair.observer->receives.empty()));
-    SUCCEEDS(pair, post_receive(&pair.near, 0, &last, 1));
-    pair.near.settings.access = 0;
-    REQUIRE(post_receive(&pair.near, 0, &last, 1) == -EACCES);
-}
-
-TEST_CASE("with no receive, rnr_retry 0 fails and 7 waits for one")
-{
-    {
-        StrictPair pair;
-        REQUIRE(raw_send(pair.near, 0, 8) == IBV_WC_RNR_RETRY_EXC_ERR);
-    }
-    StrictPair pair(with_rnr_retry(7));
-    ibv_cq *sends = pair.near.resources.send_completions;
-    SUCCEEDS(pair, post_send(&pair.near, 0, nullptr, 0));
-    pair.near.patience_ms = 2 * BRIEF_MS; // far more than seven delays of 0.64 ms
-    REQUIRE(wait_polling(&pair.near, sends, &pair.completion) == -ETIMEDOUT);
-    raw_receive(pair.far, 0, 0, 0);
-    REQUIRE(raw_wait(sends).status == IBV_WC_SUCCESS);
 }

@@ -166,3 +166,32 @@ struct Scene {
     std::vector<ibv_ah *> handles; // the peers' come first
     size_t sent = 0, handled = 0;
 };
+
+// Sends from the server's second send slot, to a peer that is ready for it.
+inline void expect_to_reach(Scene &scene, size_t peer, const destination *to,
+                            uint32_t length = SIZE)
+{
+    connection &far = scene.peers[peer];
+    uint32_t header = to ? 40 : 0, slot = 99;
+    REQUIRE(!raw_receive(far, TEST_S_OWN, 0, 8192));
+    payload_fill(send_slot(&scene.server, 1), length, 77 + peer);
+    SUCCEEDS(scene, message_send(&scene.server, to ? 0 : uint32_t(peer), to, 1, length));
+    EXPECT(endpoint_wait_sent(&scene.server, &slot) == 0,
+           "The send should be signalled, and succeed: " << scene.reason());
+    EXPECT(slot == 1, "Its wr_id should be the slot, and be set before ibv_wr_send().");
+    ibv_wc completion = raw_wait(far.resources.receive_completions);
+    EXPECT(completion.status == IBV_WC_SUCCESS,
+           "It should reach peer " << peer << ". Are the queue pair, the QPN and the Q_Key right?");
+    EXPECT((completion.byte_len == header + length &&
+            payload_matches(far.resources.buffer + header, length, 77 + peer)),
+           "It should be the first `length` bytes of the send_slot().");
+}
+
+inline destination way_to(Scene &scene, const card &peer)
+{
+    destination to;
+    std::memset(&to, 0xA5, sizeof to);
+    SUCCEEDS(scene, destination_from_card(&scene.server, &peer, &to));
+    scene.handles.push_back(to.handle);
+    return to;
+}
