@@ -14,6 +14,16 @@ static workload tuned(unsigned features, cache_state cache = CACHE_COLD)
     return work;
 }
 
+// Each alone, and all together. So an answer is judged on those too that this machine cannot run,
+// such as TUNE_IOPOLL.
+static std::vector<unsigned> set_up_features()
+{
+    std::vector<unsigned> choices{TUNE_FIXED_BUFFERS - 1};
+    for (unsigned feature = 1; feature <= TUNE_SUBMIT_ALL; feature *= 2)
+        choices.push_back(feature);
+    return choices;
+}
+
 TEST_CASE("each feature sets its flag, and the flags that it depends on", "[step1]")
 {
     struct Case {
@@ -176,40 +186,46 @@ TEST_CASE("the ring's descriptor and the worker limit are registered on request"
     });
 }
 
-TEST_CASE("nothing is registered that was not asked for", "[step2]")
+static void check_only_registers(io_job *job, unsigned feature, unsigned others)
 {
-    for (unsigned feature : {0, int(TUNE_FIXED_BUFFERS), int(TUNE_FIXED_FILE)}) {
-        with_job(tuned(feature | TUNE_ASYNC | (TUNE_FIXED_BUFFERS - 1)), [&](io_job *job) {
-            Ring ring;
-            unsigned before[2] = {0, 0}, after[2] = {0, 0};
-            io_uring_register_iowq_max_workers(&ring, before);
-            register_or_skip(ring, job);
-            io_uring_register_iowq_max_workers(&ring, after);
-            INFO("tuned_io_register() should register each thing only for its own feature.");
-            EXPECT(after[0] == before[0], "Nobody asked for a limit of workers.");
-            EXPECT(ring.enter_ring_fd == ring.ring_fd, "Nobody asked for the ring's descriptor.");
-            EXPECT((io_uring_unregister_buffers(&ring) == 0) == (feature == TUNE_FIXED_BUFFERS),
-                   "The buffers go with TUNE_FIXED_BUFFERS.");
-            int none = -1;
-            EXPECT(io_uring_register_files_update(&ring, 1, &none, 1) < 0,
-                   "There should be no file 1: job->fd is the only one to register.");
-            EXPECT((io_uring_unregister_files(&ring) == 0) == (feature == TUNE_FIXED_FILE),
-                   "The file goes with TUNE_FIXED_FILE.");
-        });
-    }
+    job->workload.engine_options = feature | others;
+    CAPTURE(feature, others);
+    Ring ring;
+    unsigned before[2] = {0, 0}, after[2] = {0, 0};
+    io_uring_register_iowq_max_workers(&ring, before);
+    register_or_skip(ring, job);
+    io_uring_register_iowq_max_workers(&ring, after);
+    INFO("tuned_io_register() should register each thing only for its own feature.");
+    EXPECT(after[0] == before[0], "Nobody asked for a limit of workers.");
+    EXPECT(ring.enter_ring_fd == ring.ring_fd, "Nobody asked for the ring's descriptor.");
+    EXPECT((io_uring_unregister_buffers(&ring) == 0) == (feature == TUNE_FIXED_BUFFERS),
+           "The buffers go with TUNE_FIXED_BUFFERS.");
+    int none = -1;
+    EXPECT(io_uring_register_files_update(&ring, 1, &none, 1) < 0,
+           "There should be no file 1: job->fd is the only one to register.");
+    EXPECT((io_uring_unregister_files(&ring) == 0) == (feature == TUNE_FIXED_FILE),
+           "The file goes with TUNE_FIXED_FILE.");
 }
 
-static void check_tuned_entry(io_job *job)
+TEST_CASE("nothing is registered that was not asked for", "[step2]")
 {
-    unsigned features = job->workload.engine_options;
+    with_job(tuned(0), [](io_job *job) {
+        for (unsigned feature : {0, int(TUNE_FIXED_BUFFERS), int(TUNE_FIXED_FILE)})
+            for (unsigned others : set_up_features())
+                check_only_registers(job, feature, others | TUNE_ASYNC);
+    });
+}
+
+static void check_tuned_entry(io_job *job, io_request &request, unsigned features)
+{
+    job->workload.engine_options = features;
+    CAPTURE(features);
     bool buffers = features & TUNE_FIXED_BUFFERS, file = features & TUNE_FIXED_FILE,
          async = features & TUNE_ASYNC;
     INFO("tuned_io_prepare() is called" << (buffers ? " with" : " without")
                                         << " TUNE_FIXED_BUFFERS," << (file ? " with" : " without")
                                         << " TUNE_FIXED_FILE and" << (async ? " with" : " without")
                                         << " TUNE_ASYNC.");
-    io_request &request = job->requests[2];
-    job_next(job, &request);
     for_each_form(request, [&] {
         if (file && request.fd != JOB_FILE)
             return; // the engine itself sees to such a request
@@ -242,14 +258,17 @@ static void check_tuned_entry(io_job *job)
 
 TEST_CASE("every entry uses what was registered", "[step3]")
 {
-    for (unsigned buffers : {int(TUNE_FIXED_BUFFERS), 0})
-        for (unsigned file : {int(TUNE_FIXED_FILE), 0})
-            for (unsigned others :
-                 {int(TUNE_ASYNC), TUNE_FIXED_BUFFERS - 1, TUNE_RING_FD | TUNE_FEW_WORKERS})
-                for (workload work : {reads(3), writes(3)}) {
-                    work.engine_options = buffers | file | others;
-                    with_job(work, check_tuned_entry);
-                }
+    std::vector<unsigned> others = set_up_features();
+    others.insert(others.end(), {TUNE_ASYNC, TUNE_RING_FD | TUNE_FEW_WORKERS});
+    for (workload work : {reads(3), writes(3)})
+        with_job(work, [&](io_job *job) {
+            io_request &request = job->requests[2];
+            job_next(job, &request);
+            for (unsigned buffers : {int(TUNE_FIXED_BUFFERS), 0})
+                for (unsigned file : {int(TUNE_FIXED_FILE), 0})
+                    for (unsigned other : others)
+                        check_tuned_entry(job, request, buffers | file | other);
+        });
 }
 
 TEST_CASE("a tuned job survives short transfers and signals, and reports errors", "[step3]")
@@ -299,6 +318,8 @@ TEST_CASE("a request for another file does not go to the registered one")
     check_other_files(tuned_io_run, tuned(TUNE_FIXED_FILE));
 }
 
+// The steps judge the flag, the registrations and the entries that an answer gives for TUNE_IOPOLL.
+// What is left for a drive is the kernel's polling, and the ready-made loop that reaps from it.
 TEST_CASE("IOPOLL gives the same data on a device that can poll", "[nvme]")
 {
     check_patterns(tuned_io_run, tuned(TUNE_IOPOLL, CACHE_BYPASSED));
