@@ -81,7 +81,9 @@ std::string mask_problem(const ibv_qp &qp, ibv_qp_state to, int mask)
                                        "DEST_QPN"};
     ibv_qp_state from = qp.state;
     if (from > IBV_QPS_RTR || to != from + 1)
-        return "";
+        return mask ? ""
+                    : "The mask of ibv_modify_qp() is 0, so the call succeeds and changes nothing. "
+                      "Every change of state needs IBV_QP_STATE.";
     bool has_peer = qp.qp_type != IBV_QPT_UD;
     int required = (has_peer ? connected : datagram)[from] | IBV_QP_STATE;
     int optional = (has_peer ? connected_may : datagram_may)[from];

@@ -49,6 +49,21 @@ struct Doomed : Pair {
     }
 };
 
+// Receives are replaced and their completions never polled. A queue may hold more than it says.
+void overrun_a_queue(Pair &pair)
+{
+    const int overrun = 4 * pair.near.resources.receive_completions->cqe;
+    pollfd events{pair.device.context->async_fd, POLLIN, 0};
+    for (int i = 0; i < overrun && poll(&events, 1, 0) == 0; i++) {
+        raw_receive(pair.near, 0, 0, 0);
+        raw_post(pair.far, IBV_WR_SEND, 0, 0, 0);
+        ibv_wc sent;
+        for (spin patience{5000}; ibv_poll_cq(pair.far.resources.send_completions, 1, &sent) == 0 &&
+                                  poll(&events, 1, 0) == 0 && spin_again(&patience);)
+            continue;
+    }
+}
+
 bool about(double value, double expected)
 {
     return std::fabs(value / expected - 1) < 1e-6;
@@ -127,29 +142,31 @@ TEST_CASE("a completion queue that overruns says so by an asynchronous event", "
     TESTING("next_async_event()");
     Doomed pair;
     pair.connect();
-    ibv_event_type type{};
+    ibv_event_type type = IBV_EVENT_GID_CHANGE; // not 0, which is IBV_EVENT_CQ_ERR
     expect_time_out(pair.near, [&] {
         int result = next_async_event(&pair.near, &type);
         pair.expect_no_complaint();
         return result;
     });
 
-    // Receives are replaced and their completions never polled. A queue may hold more than it says.
-    const int overrun = 4 * pair.near.resources.receive_completions->cqe;
-    pollfd events{pair.device.context->async_fd, POLLIN, 0};
-    for (int i = 0; i < overrun && poll(&events, 1, 0) == 0; i++) {
-        raw_receive(pair.near, 0, 0, 0);
-        raw_post(pair.far, IBV_WR_SEND, 0, 0, 0);
-        ibv_wc sent;
-        for (spin patience{5000}; ibv_poll_cq(pair.far.resources.send_completions, 1, &sent) == 0 &&
-                                  poll(&events, 1, 0) == 0 && spin_again(&patience);)
-            continue;
-    }
+    overrun_a_queue(pair);
     pair.observer->refuse("ibv_get_async_event");
     EXPECT(next_async_event(&pair.near, &type) < 0,
            "ibv_get_async_event() failed, and gave no event.");
     SUCCEEDS(pair, next_async_event(&pair.near, &type));
     EXPECT(type == IBV_EVENT_CQ_ERR, "The event's type should be passed on.");
+}
+
+TEST_CASE("an event of any other type is passed on and acknowledged too", "[step3]")
+{
+    TESTING("next_async_event()");
+    Pair pair;
+    pair.connect();
+    overrun_a_queue(pair);
+    pair.observer->forge = [](ibv_async_event &event) { event.event_type = IBV_EVENT_PORT_ERR; };
+    ibv_event_type type{};
+    SUCCEEDS(pair, next_async_event(&pair.near, &type));
+    EXPECT(type == IBV_EVENT_PORT_ERR, "*type should be the event's event_type, whichever it is.");
 }
 
 TEST_CASE("a failed connection comes back through RESET", "[step4]")
@@ -165,6 +182,7 @@ TEST_CASE("a failed connection comes back through RESET", "[step4]")
 
         for (connection *end : {&pair.near, &pair.far}) {
             EXPECT_SUCCESS(connection_reset(end), end->reason);
+            pair.expect_no_complaint();
             EXPECT(state_of(*end) == IBV_QPS_INIT, "It should end in INIT.");
             ibv_wc stale;
             for (ibv_cq *queue :
@@ -218,6 +236,16 @@ TEST_CASE("a reset that is refused is an error", "[step4]")
     EXPECT(
         connection_reset(&pair.near) == -REFUSAL,
         "ibv_modify_qp() returns a positive errno, which should be passed on as a negative one.");
+}
+
+TEST_CASE("a reset that cannot get back to INIT is an error", "[step4]")
+{
+    TESTING("connection_reset()");
+    Doomed pair;
+    pair.connect();
+    pair.device.number = 200; // no such port, so a new queue pair is refused INIT too
+    EXPECT(connection_reset(&pair.near) < 0,
+           "back_to_init() failed, and its error should be passed on.");
 }
 
 TEST_CASE("a read that neither the region nor the queue pair allows is refused")

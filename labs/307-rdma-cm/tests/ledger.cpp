@@ -21,7 +21,10 @@ bool refuses(const std::string &function)
     errno = STALE_ERRNO;
     if (!ledger || ledger->refused != function)
         return false;
-    ledger->refused.clear();
+    if (ledger->further_refusals > 0)
+        ledger->further_refusals--;
+    else
+        ledger->refused.clear();
     errno = ledger->refusal;
     return true;
 }

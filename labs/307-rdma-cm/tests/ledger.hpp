@@ -41,6 +41,7 @@ struct Ledger {
 
     std::string refused; // the next call of this function fails, with `refusal`
     int refusal = ENOSPC;
+    int further_refusals = 0;                   // and so do that many calls after it
     std::function<void(rdma_cm_event &)> forge; // may change an event before it is handed over
 };
 

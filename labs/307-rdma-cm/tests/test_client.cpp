@@ -60,8 +60,11 @@ TEST_CASE("the wait for an event has a deadline, and outlasts a false alarm", "[
            "An errno other than EAGAIN should be passed on.");
     scene.ledger.refused = "rdma_get_cm_event";
     scene.ledger.refusal = EAGAIN;
-    EXPECT(cm_next_event(&scene.near, deadline_in(PATIENT_MS)) == 0,
-           "EAGAIN can come even when the fd is readable. Wait, and try again.");
+    scene.ledger.further_refusals = 4;
+    int result = cm_next_event(&scene.near, deadline_in(PATIENT_MS));
+    EXPECT((result == 0 && scene.near.last.type == RDMA_CM_EVENT_ADDR_RESOLVED),
+           "EAGAIN can come even when the fd is readable, and several times in a row. Wait and try "
+           "again, until there is an event.");
 }
 
 TEST_CASE("a client resolves the server's address, from the source that it was bound to", "[step2]")
