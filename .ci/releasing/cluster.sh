@@ -63,10 +63,16 @@ across() {
 labs=$FASTPATH_BUILD/labs
 soon both_are_idle
 
-step "Every example, one after another in one step on two nodes"
-# shellcheck disable=SC2016 # for the inner shell
-srun -N2 sh -ec 'for example; do "$example"; done; "$0" "$TMPDIR/log"' "$labs/402-example" "$labs"/30?-example |
-    tee examples.log
+step "Every example, one after another, by the batch script in docs/cluster.md"
+sed -n '/^#!\/bin\/sh$/,/^wait/p' "$course/docs/cluster.md" >two-ends.sh
+cat >examples.sh <<EXAMPLES
+for example in "$labs"/30?-example; do "\$example" "\$@"; done
+"$labs/402-example" "\$TMPDIR/log" "\$@"
+EXAMPLES
+sbatch --wait --output=examples.log two-ends.sh sh -e examples.sh || { cat examples.log && exit 1; }
+cat examples.log
+grep -q "GID ::ffff:192.0.2.1" examples.log
+grep -q "GID ::ffff:192.0.2.2" examples.log
 grep -q "200 votes" examples.log
 
 step "srun on two nodes, and on one"

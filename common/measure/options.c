@@ -1,6 +1,7 @@
 #include "measure/options.h"
 
 #include "measure/units.h"
+#include "sockets/serve.h"
 
 #include <err.h>
 #include <getopt.h>
@@ -10,7 +11,6 @@
 #include <string.h>
 
 #define SHORT_SECONDS 0.08
-#define SHORT_SIZE (128 * MIB)
 
 static _Noreturn void show_help(const struct lab *lab)
 {
@@ -33,20 +33,12 @@ static _Noreturn void show_help(const struct lab *lab)
     if (lab->takes_drive)
         puts("  --drive DEVICE      the NVMe namespace to read, such as /dev/nvme0n1");
     if (lab->rdma_ends > 0)
-        puts("  --device NAME, --port N, --gid-index N\n"
-             "                      use these, in place of the first active port and its best GID");
-    if (lab->rdma_ends > 1)
-        printf(
-            "  --listen[=ADDRESS]  be the other end for one client (default: on every address)\n"
-            "  --connect HOST      measure against a host that listens; by default both ends run\n"
-            "                      here\n"
-            "  --tcp-port N        where the two meet (default %d)\n",
-            DEFAULT_TCP_PORT);
+        rdma_options_describe(stdout, lab->rdma_ends > 1);
     if (lab->serve)
         printf("  --serve             measure nothing, and serve on 127.0.0.1 until SIGINT or "
                "SIGTERM\n"
                "  --tcp-port N        on this port (default %d; 0 for any that is free)\n",
-               DEFAULT_TCP_PORT);
+               DEFAULT_SERVE_PORT);
     puts("\nExit status: 0 done, 1 failed, 2 bad usage, 77 cannot run here.");
     exit(EXIT_SUCCESS);
 }
@@ -216,22 +208,18 @@ static void check_selection(const struct lab *lab, const struct options *options
         errx(EXIT_USAGE, "--at: %s compares categories and has no x", options->only);
 }
 
-static void check_network(const struct lab *lab, const struct options *options, bool has_port)
+static void check_network(const struct lab *lab, const struct options *options, bool has_serve_port)
 {
-    if (!lab->rdma_ends && (options->device || options->port || options->gid_index >= 0))
+    const struct rdma_options *rdma = &options->rdma;
+    if (!lab->rdma_ends && (rdma->device || rdma->port || rdma->gid_index >= 0))
         errx(EXIT_USAGE, "--device, --port and --gid-index are for the RDMA labs");
-    if (lab->rdma_ends < 2 && (options->listen || options->connect || (has_port && !lab->serve)))
+    if (lab->rdma_ends < 2 && (rdma->listen || rdma->connect || rdma->tcp_port))
         errx(EXIT_USAGE, "--listen, --connect and --tcp-port are for RDMA labs with two ends");
+    rdma_options_check(rdma);
     if (!lab->serve && options->serve)
         errx(EXIT_USAGE, "--serve is for the labs that are servers");
-    if (lab->serve && has_port && !options->serve)
+    if (has_serve_port && !options->serve)
         errx(EXIT_USAGE, "--tcp-port goes with --serve");
-    if (lab->serve)
-        return;
-    if (options->listen && options->connect)
-        errx(EXIT_USAGE, "one end takes --listen and the other --connect");
-    if (has_port && !options->listen && !options->connect)
-        errx(EXIT_USAGE, "--tcp-port goes with --listen or --connect");
 }
 
 struct options options_parse(const struct lab *lab, int argc, char **argv)
@@ -250,22 +238,21 @@ struct options options_parse(const struct lab *lab, int argc, char **argv)
         {"events", no_argument, NULL, 'e'},
         {"dir", required_argument, NULL, 'd'},
         {"size", required_argument, NULL, 's'},
-        {"device", required_argument, NULL, 'D'},
-        {"port", required_argument, NULL, 'P'},
-        {"gid-index", required_argument, NULL, 'G'},
-        {"listen", optional_argument, NULL, 'L'},
-        {"connect", required_argument, NULL, 'C'},
-        {"tcp-port", required_argument, NULL, 'T'},
         {"serve", no_argument, NULL, 'V'},
         {"drive", required_argument, NULL, 'N'},
+        RDMA_OPTIONS,
         {0},
     };
-    struct options options = {.lab_name = lab->name, .repeats = 5, .seed = 1, .gid_index = -1};
-    bool has_port = false;
+    struct options options = {.lab_name = lab->name,
+                              .repeats = 5,
+                              .seed = 1,
+                              .rdma = NO_RDMA_OPTIONS,
+                              .serve_port = DEFAULT_SERVE_PORT};
+    bool lists = false, has_serve_port = false;
     for (int option; (option = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         switch (option) {
         case 'h': show_help(lab);
-        case 'l': show_list(lab);
+        case 'l': lists = true; break;
         case 'o': options.only = optarg; break;
         case 'a': parse_points(&options, optarg); break;
         case 't': options.seconds = parse_seconds(optarg); break;
@@ -277,21 +264,15 @@ struct options options_parse(const struct lab *lab, int argc, char **argv)
         case 'e': options.events = true; break;
         case 'd': options.dir = optarg; break;
         case 's': options.size = parse_file_size(optarg); break;
-        case 'D': options.device = optarg; break;
-        case 'P': options.port = (int)option_number("--port", optarg, 1, UINT8_MAX); break;
-        case 'G':
-            options.gid_index = (int)option_number("--gid-index", optarg, 0, UINT8_MAX);
-            break;
-        case 'L': options.listen = true, options.listen_address = optarg; break;
-        case 'C': options.connect = optarg; break;
         case 'N': options.drive = optarg; break;
         case 'V': options.serve = true; break;
-        case 'T':
-            options.tcp_port =
-                (uint16_t)option_number("--tcp-port", optarg, lab->serve ? 0 : 1, UINT16_MAX);
-            has_port = true;
-            break;
-        default: exit(EXIT_USAGE); // getopt_long has said why
+        default:
+            if (option == 'T' && lab->serve) { // a server's --tcp-port is its own, and may be 0
+                options.serve_port = (uint16_t)option_number("--tcp-port", optarg, 0, UINT16_MAX);
+                has_serve_port = true;
+            } else if (!rdma_option_take(&options.rdma, option)) {
+                exit(EXIT_USAGE); // getopt_long has said why
+            }
         }
     }
     if (optind < argc)
@@ -300,15 +281,15 @@ struct options options_parse(const struct lab *lab, int argc, char **argv)
         errx(EXIT_USAGE, "--dir and --size are for the storage labs");
     if (!lab->takes_drive && options.drive)
         errx(EXIT_USAGE, "--drive is for the labs that read a drive's own commands");
-    check_network(lab, &options, has_port);
+    check_network(lab, &options, has_serve_port);
+    if (lists) // after the checks, so that ./lab can try a command line without measuring
+        show_list(lab);
     check_selection(lab, &options);
 
     if (options.seconds == 0)
         options.seconds = options.full ? 1 : SHORT_SECONDS;
     if (options.size == 0)
         options.size = options.full ? GIB : SHORT_SIZE;
-    if (!has_port)
-        options.tcp_port = DEFAULT_TCP_PORT;
     if (!options.dir)
         options.dir = ".";
     return options;

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "measure/lab.h"
+#include "measure/units.h"
+#include "rdma/options.h"
 
-enum { DEFAULT_TCP_PORT = 18520 };
+#define SHORT_SIZE (128 * MIB) // of the scratch file, without --size or --full
 
 struct options {
     const char *lab_name;
@@ -16,11 +18,8 @@ struct options {
     bool full, csv, peers, events, serve;
     const char *dir;
     int64_t size;
-    const char *device;
-    int port, gid_index; // 0 and -1 unless given
-    bool listen;
-    const char *listen_address, *connect;
-    uint16_t tcp_port;
+    struct rdma_options rdma;
+    uint16_t serve_port;
     const char *drive;
 };
 

@@ -139,7 +139,7 @@ int lab_main(const struct lab *lab, int argc, char **argv)
     if (lab->can_run && !lab->can_run(reason))
         errx(EXIT_CANNOT_RUN, "cannot run here: %s", reason);
     if (options.serve)
-        return lab->serve(options.tcp_port);
+        return lab->serve(options.serve_port);
     signal(SIGALRM, give_up);
     int status = lab->open ? lab->open(lab, &options) : EXIT_SUCCESS;
     if (status != EXIT_SUCCESS)

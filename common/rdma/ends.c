@@ -1,8 +1,8 @@
 #include "rdma/ends.h"
 
 #include "measure/report.h"
-#include "rdma/launcher.h"
 #include "rdma/meeting.h"
+#include "rdma/rendezvous.h"
 
 #include <endian.h>
 #include <err.h>
@@ -24,26 +24,43 @@ struct end this_end;
 static const char *lab_name;
 static struct meeting meeting;
 
+// A role on the command line overrides the launcher's.
+static struct task task_unless_told(const struct rdma_options *options)
+{
+    return options->listen || options->connect ? (struct task){0} : this_task();
+}
+
+static void connect_as_task(struct task task, bool reports)
+{
+    static struct partner partner; // this_end points into it
+    rendezvous(&partner, task);
+    this_end =
+        (struct end){task.is_server, partner.channel, partner.server_host, partner.listen_address};
+    if (reports && !task.is_server) {
+        report_fact("launcher", "%s", task.launcher);
+        report_fact("rdma_nodes", "%d", partner.nodes);
+    }
+}
+
 void ends_connect(const struct options *options)
 {
     lab_name = options->lab_name;
-    meeting = (struct meeting){.listen = options->listen,
-                               .listen_address = options->listen_address,
-                               .connect = options->connect,
-                               .tcp_port = options->tcp_port,
-                               .quiet = options->events};
-    meeting_begin(&meeting);
-    this_end = (struct end){meeting.is_server, meeting.channel, meeting.server_host,
-                            meeting.listen_address};
-    if (meeting.launcher && !meeting.is_server && options->events) {
-        report_fact("launcher", "%s", meeting.launcher);
-        report_fact("rdma_nodes", "%d", meeting.nodes);
+    const struct rdma_options *rdma = &options->rdma;
+    struct task task = task_unless_told(rdma);
+    if (task.launcher) {
+        connect_as_task(task, options->events);
+        return;
     }
+    meeting_begin(&meeting, rdma, options->events);
+    this_end = (struct end){.is_server = meeting.is_server,
+                            .channel = meeting.channel,
+                            .peer_host = rdma->connect ? rdma->connect : LOOPBACK,
+                            .listen_address = rdma->listen ? rdma->listen_address : LOOPBACK};
 }
 
 bool ends_only_serve(const struct options *options)
 {
-    return options->listen || (!options->connect && this_task().is_server);
+    return options->rdma.listen || task_unless_told(&options->rdma).is_server;
 }
 
 static struct request request_for(const struct trial *trial)

@@ -14,8 +14,9 @@ struct end {
 
 extern struct end this_end;
 
-// Connects the two as the options say. By default it forks the server, on loopback, so call it
-// before a device is opened. It returns in both processes, or exits with the reason.
+// Connects the two as the options say, or else as the tasks of a launcher. With neither it forks
+// the server, on loopback, so call it before a device is opened. It returns in both processes, or
+// exits with the reason.
 void ends_connect(const struct options *options);
 
 // Whether this process has been started as the server, by an option or by a launcher.

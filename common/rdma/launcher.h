@@ -4,12 +4,6 @@
 
 #include "base/status.h"
 
-#include <err.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-
 struct task {
     const char *launcher; // NULL unless there are two tasks
     bool is_server;       // the second is, since people look at the output of the first
@@ -17,52 +11,5 @@ struct task {
     uint64_t job; // the same in both tasks, and different in any other pair
 };
 
-// FNV-1a, over the values of those variables that are set.
-static inline uint64_t digest_of_variables(const char *const names[])
-{
-    uint64_t digest = 0xCBF29CE484222325;
-    for (; *names; names++) {
-        const char *value = getenv(*names);
-        for (size_t i = 0, size = value ? strlen(value) + 1 : 0; i < size; i++)
-            digest = (digest ^ (unsigned char)value[i]) * 0x100000001B3;
-    }
-    return digest;
-}
-
 // It ends the program if there are more than two tasks.
-static inline struct task this_task(void)
-{
-    static const struct {
-        const char *name, *size, *rank, *placement, *one_node, *job[4];
-    } launchers[] = {
-        // First, because inside an allocation its tasks inherit Slurm's variables too.
-        {"mpirun",
-         "OMPI_COMM_WORLD_SIZE",
-         "OMPI_COMM_WORLD_RANK",
-         "OMPI_COMM_WORLD_LOCAL_SIZE",
-         "2",
-         {"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"}},
-        // Not SLURM_NTASKS, which a batch script has as well, although it runs only once.
-        {"srun",
-         "SLURM_STEP_NUM_TASKS",
-         "SLURM_PROCID",
-         "SLURM_STEP_NUM_NODES",
-         "1",
-         {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID"}},
-    };
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        const char *size = getenv(launchers[i].size), *rank = getenv(launchers[i].rank);
-        if (!size || !rank)
-            continue;
-        if (strcmp(size, "1") == 0)
-            break;
-        if (strcmp(size, "2") != 0 || (strcmp(rank, "0") != 0 && strcmp(rank, "1") != 0))
-            errx(EXIT_USAGE, "%s made this task %s of %s, but there are two ends: give it -n 2",
-                 launchers[i].name, rank, size);
-        const char *placement = getenv(launchers[i].placement);
-        return (struct task){launchers[i].name, *rank == '1',
-                             placement && strcmp(placement, launchers[i].one_node) == 0,
-                             digest_of_variables(launchers[i].job)};
-    }
-    return (struct task){0};
-}
+struct task this_task(void);

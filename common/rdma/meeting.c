@@ -1,7 +1,5 @@
 #include "rdma/meeting.h"
 
-#include "rdma/rendezvous.h"
-
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -9,28 +7,21 @@
 
 enum { LISTEN_PATIENCE_MS = 600 * 1000 };
 
-void meeting_begin(struct meeting *meeting)
+void meeting_begin(struct meeting *meeting, const struct rdma_options *options, bool quietly)
 {
-    struct task task = meeting->listen || meeting->connect ? (struct task){0} : this_task();
-    if (task.launcher) {
-        rendezvous(meeting, task);
-        return;
-    }
+    *meeting = (struct meeting){.is_server = options->listen};
     char reason[REASON_SIZE];
-    const char *host = meeting->connect ? meeting->connect : "127.0.0.1";
-    snprintf(meeting->server_host, sizeof meeting->server_host, "%s", host);
-    uint16_t port = meeting->tcp_port;
-    meeting->is_server = meeting->listen;
+    const char *host = options->connect ? options->connect : LOOPBACK;
+    uint16_t port = rdma_tcp_port(options);
 
     int listener = -1;
-    if (meeting->listen) {
-        must(listener = channel_listen(meeting->listen_address, &port, reason), reason);
-        if (!meeting->quiet)
+    if (options->listen) {
+        must(listener = channel_listen(options->listen_address, &port, reason), reason);
+        if (!quietly)
             warnx("listening on TCP port %u; run this lab with --connect on the other host", port);
-    } else if (!meeting->connect) {
+    } else if (!options->connect) {
         port = 0;
-        meeting->listen_address = "127.0.0.1";
-        must(listener = channel_listen(meeting->listen_address, &port, reason), reason);
+        must(listener = channel_listen(LOOPBACK, &port, reason), reason);
         fflush(NULL);
         if ((meeting->forked_server = fork()) < 0)
             err(EXIT_FAILURE, "cannot start the other end");

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "rdma/channel.h"
+#include "rdma/options.h"
 
 #include <err.h>
 #include <stdlib.h>
@@ -12,27 +13,18 @@
 extern "C" {
 #endif
 
-struct meeting {
-    // With neither `listen` nor `connect`, both ends run here, on loopback. But if srun or mpirun
-    // has started two tasks, each is one end, and they find each other.
-    bool listen;
-    const char *listen_address; // NULL for all of this machine's; on one host, set to loopback
-    const char *connect;
-    uint16_t tcp_port;
-    bool quiet; // a listener does not say that it is waiting
+#define LOOPBACK "127.0.0.1"
 
-    // meeting_begin() fills these in.
+struct meeting {
     bool is_server;
     struct channel channel;
     pid_t forked_server;
-    const char *launcher;  // "srun", "mpirun" or NULL
-    int nodes;             // in a launcher's client: 1 or 2
-    char server_host[256]; // in a client
 };
 
-// To run both ends here it forks the server, and returns in both processes. An open RDMA device
-// does not survive that, so open it afterwards.
-void meeting_begin(struct meeting *meeting);
+// Unless the options make this process one of the ends, it forks the server, on loopback, and
+// returns in both processes. An open RDMA device does not survive that, so open it afterwards. A
+// listener says that it is waiting, unless `quietly`.
+void meeting_begin(struct meeting *meeting, const struct rdma_options *options, bool quietly);
 
 // Waits for the server, if this process has forked it.
 void meeting_end(struct meeting *meeting);

@@ -18,7 +18,8 @@ rdma_probe = executable('probe', 'probe.c', 'absence.c',
 on_rdma_device = ['-P', '-m', 'guest', '--unless', rdma_probe]
 
 one_address = shared_module('one-address', 'one_address.c', dependencies: dl, kwargs: unsanitized)
-rdma_sources = [channel_sources, 'absence.c', 'counters.c', 'ends.c', 'meeting.c', 'perftest.c']
+rdma_sources = [channel_sources, 'absence.c', 'counters.c', 'ends.c', 'launcher.c', 'meeting.c',
+  'perftest.c', 'rendezvous.c']
 rdma_harness = declare_dependency(
   link_with: static_library('rdma', rdma_sources,
     c_args: lto + ['-DONE_ADDRESS_LIBRARY="@0@"'.format(one_address.full_path())],

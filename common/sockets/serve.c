@@ -12,7 +12,7 @@
 uint16_t serve_port_from(int argc, char **argv)
 {
     if (argc < 2)
-        return 18520;
+        return DEFAULT_SERVE_PORT;
     char *rest;
     long port = strtol(argv[1], &rest, 10);
     if (argc > 2 || rest == argv[1] || *rest || port < 0 || port > UINT16_MAX)

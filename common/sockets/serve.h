@@ -7,7 +7,9 @@
 extern "C" {
 #endif
 
-// The port of `example [PORT]`, by default 18520. Any other arguments end the program.
+enum { DEFAULT_SERVE_PORT = 18520 };
+
+// The port of `example [PORT]`. Any other arguments end the program.
 uint16_t serve_port_from(int argc, char **argv);
 
 // Returns the listener, or ends the program with the reason. It blocks SIGINT and SIGTERM, so call

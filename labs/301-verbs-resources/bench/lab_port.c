@@ -56,7 +56,7 @@ static void describe(const struct options *options)
 void lab_port_open(const struct options *options, bool quietly)
 {
     char reason[REASON_SIZE];
-    struct port_choice choice = {options->device, options->port, options->gid_index};
+    struct port_choice choice = {options->rdma.device, options->rdma.port, options->rdma.gid_index};
     int error = port_open(&lab_port, choice, reason);
     bool was_chosen = choice.device || choice.port != ANY_PORT || choice.gid_index != ANY_GID;
     if (error)

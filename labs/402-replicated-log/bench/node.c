@@ -4,7 +4,6 @@
 #include "clients.h"
 
 #include <err.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -67,7 +66,7 @@ static void replicate(struct log_file *file, const char *address, const struct o
     struct channel channel;
     struct connection connection;
     lab_port_open(options, true);
-    meet(&channel, address, options->tcp_port, is_backup);
+    meet(&channel, address, rdma_tcp_port(&options->rdma), is_backup);
     if (replica_connect(&connection, &lab_port, &channel, file, is_backup) ||
         (is_backup && backup_serve(&connection, &channel, file)))
         errx(EXIT_FAILURE, "%s", connection.reason);
@@ -89,27 +88,14 @@ static void replicate(struct log_file *file, const char *address, const struct o
 // The options that follow the first `words` arguments.
 static struct options options_after(int argc, char **argv, int words)
 {
-    static const struct option known[] = {{"device", required_argument, NULL, 'D'},
-                                          {"port", required_argument, NULL, 'P'},
-                                          {"gid-index", required_argument, NULL, 'G'},
-                                          {"tcp-port", required_argument, NULL, 'T'},
-                                          {0}};
-    struct options options = {.gid_index = ANY_GID, .tcp_port = DEFAULT_TCP_PORT};
+    static const struct option known[] = {RDMA_OPTIONS, {0}};
+    struct options options = {.rdma = NO_RDMA_OPTIONS};
     optind = words;
-    for (int option; (option = getopt_long(argc, argv, "+", known, NULL)) != -1;) {
-        switch (option) {
-        case 'D': options.device = optarg; break;
-        case 'P': options.port = (int)option_number("--port", optarg, 1, UINT8_MAX); break;
-        case 'G':
-            options.gid_index = (int)option_number("--gid-index", optarg, 0, UINT8_MAX);
-            break;
-        case 'T':
-            options.tcp_port = (uint16_t)option_number("--tcp-port", optarg, 1, UINT16_MAX);
-            break;
-        default: errx(EXIT_USAGE, "%s", usage);
-        }
-    }
-    if (optind < argc)
+    for (int option; (option = getopt_long(argc, argv, "+", known, NULL)) != -1;)
+        if (!rdma_option_take(&options.rdma, option))
+            errx(EXIT_USAGE, "%s", usage);
+    // The first word has said which end this is.
+    if (optind < argc || options.rdma.listen || options.rdma.connect)
         errx(EXIT_USAGE, "%s", usage);
     return options;
 }

@@ -22,7 +22,9 @@ def check(lab, home, name, change):
 
 @pytest.mark.parametrize("name", WITH_LAYOUT)
 def test_an_answer_may_put_a_field_in_front(name, lab, home):
-    structs = "|".join(re.findall(r"struct \w+", (SOURCE / "labs" / name / "tests/layout.c").read_text()))
+    structs = "|".join(
+        re.findall(r"struct \w+", (SOURCE / "labs" / name / "tests/layout.c").read_text())
+    )
     report = check(
         lab,
         home,

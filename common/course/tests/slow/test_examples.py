@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, SOURCE, refusing, run
+from conftest import BUILD, SOURCE, program, refusing, run
 
 from course.catalog import all_labs
 from course.learning.example import cc_line
@@ -26,8 +26,8 @@ SERVERS = (108, 212)
 # All that an example may take from common/.
 LEAVES = re.compile(
     r"base/.*|lockfree/(shared|retired|free_list)\.h|sockets/(loopback|serve)\.[ch]"
-    r"|storage/(job|workload|unavailable)\.[ch]|rdma/(reason|deadline|spin|channel|meeting)\.[ch]"
-    r"|rdma/(launcher|rendezvous)\.h"
+    r"|storage/(job|workload|unavailable)\.[ch]"
+    r"|rdma/(reason|deadline|spin|channel|meeting|options)\.[ch]"
 )
 
 
@@ -285,6 +285,41 @@ def test_a_command_that_is_ended_from_the_keyboard_is_still_reported(number, bui
     script = f'for key in INT QUIT; do {watched} sh -c "kill -$key 0"; echo "status $?"; done'
     done = lab("vm", "--nvme", "--", "sh", "-c", "ulimit -c 0; " + script)
     assert re.findall(r"% busy\.\nstatus (\d+)", done.stdout) == ["130", "131"], done
+
+
+# Slurm's two commands, for an allocation in which both nodes are this machine.
+STAND_INS = {
+    "scontrol": "printf '127.0.0.1\\nlocalhost\\n'",
+    "srun": 'echo "on ${3#*=}: $*"; shift 3; exec "$@"',
+}
+
+
+@pytest.mark.parametrize("number", [304])
+def test_the_batch_script_in_the_manual_gives_each_end_its_role(number, built, lab, home):
+    """`.ci/release cluster` runs it under the real Slurm."""
+    manual = (SOURCE / "docs/cluster.md").read_text()
+    (home / "two-ends.sh").write_text(re.search(r"```sh\n(#!/bin/sh\n.*?)```", manual, re.S)[1])
+    for name, body in STAND_INS.items():
+        (home / name).write_text(f"#!/bin/sh\n{body}\n")
+        (home / name).chmod(0o755)
+    job = 'PATH="$PWD:$PATH" SLURM_JOB_NODELIST=both SLURM_JOB_ID=1234567 sh two-ends.sh'
+    only_server_fails = """sh -c '[ "$3" != --listen ]' sh"""
+    script = f"{job} {built(number)}/example && ! {job} {only_server_fails} >/dev/null"
+    done = lab("vm", "--", "sh", "-c", script)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"(?m)^on 127.0.0.1: .* --listen$", done.stdout)
+    assert re.search(r"(?m)^on localhost: .* --connect 127.0.0.1$", done.stdout)
+    assert done.stdout.count("server: ticket 41 has pinned up") == 1
+
+
+@pytest.mark.parametrize("number", [302])
+@pytest.mark.parametrize(
+    "words", ["--port 0", "--gid-index 1x", "--tcp-port 7000", "--listen --connect 127.0.0.1"]
+)
+def test_an_example_and_a_benchmark_refuse_an_option_alike(number, words, built):
+    ours, its = (run(each, *words.split()) for each in (built(number) / "example", program(number)))
+    assert (ours.returncode, its.returncode) == (2, 2)
+    assert ours.stderr.partition(": ")[2] == its.stderr.partition(": ")[2] != ""
 
 
 def test_the_rdma_examples_run_between_two_hosts(built, lab):
