@@ -9,6 +9,7 @@ from course.errors import BAD_USAGE, CourseError
 from course.roots import COMMAND
 from course.running.build import SANITIZERS
 
+# As text, to each program that has an option of that name. The program judges the value.
 PASSED_ON = {
     "seconds": "length of one repeat",
     "repeats": "repeats of each point",
@@ -85,7 +86,7 @@ def parser_for(arguments: list[str]) -> argparse.ArgumentParser:
 
     measure = command("run", "build, measure and plot", "any")
     measure.add_argument("--name", default="local", help="write data/NAME and plots/NAME")
-    flag(measure, "--full", "more points, 1 s repeats and a 1 GiB file")
+    flag(measure, "--full", "more points, longer repeats and a larger file")
     flag(measure, "--peers", "measure the established tool too")
     flag(measure, "--mine", "also measure your answer beside the reference")
     for name, meaning in PASSED_ON.items():

@@ -52,6 +52,6 @@ double histogram_percentile(const struct histogram *histogram, double percent)
 
 double histogram_tail(const struct histogram *histogram, double percent)
 {
-    double least = round(3 * 100 / (100 - percent));
+    double least = round(LEAST_SAMPLES_FOR_P99 / (100 - percent));
     return (double)histogram->count < least ? NAN : histogram_percentile(histogram, percent);
 }

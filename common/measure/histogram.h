@@ -22,6 +22,9 @@ void histogram_merge(struct histogram *into, const struct histogram *from);
 // The value that `percent` of those added do not exceed; 0 if there are none.
 double histogram_percentile(const struct histogram *histogram, double percent);
 
-// The same for a report, and NAN if there are too few values: 300 for p99, and 3,000 for p99.9.
-// With fewer, there is over one chance in twenty that even the largest is below the true figure.
+// With fewer values, there is over one chance in twenty that even the largest is below the true
+// p99. For p99.9 it takes ten times as many. `./lab import` reads the number from this line.
+enum { LEAST_SAMPLES_FOR_P99 = 300 };
+
+// As histogram_percentile(), for a report: NAN if there are too few values.
 double histogram_tail(const struct histogram *histogram, double percent);

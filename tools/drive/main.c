@@ -106,8 +106,8 @@ static int open_and_fill(const struct lab *lab, const struct options *options)
     chosen = options;
     off_t size = options->size - options->size % MIB;
     if (size < SMALLEST_FILE) {
-        warnx("--size is %s, and a drive needs at least %s", size_text(options->size).text,
-              size_text(SMALLEST_FILE).text);
+        warnx("the scratch file would be %s, and a drive needs at least %s (see --dir and --size)",
+              size_text(options->size).text, size_text(SMALLEST_FILE).text);
         return EXIT_USAGE;
     }
     int status = reserve_file(options->dir, size);

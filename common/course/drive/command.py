@@ -43,7 +43,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     add("--minutes", metavar="N", type=_minutes, default=_DEFAULT_MINUTES, help="default: 4")
     add("--name", default="local", help="write data/NAME and plots/NAME")
     add("--peers", action="store_true", help="run fio on each job too, and give the ratios")
-    add("--repeats", metavar="N", help="of each short measurement (default: 5)")
+    add("--repeats", metavar="N", help="of each short measurement")
 
 
 def program_of(roots: Roots) -> Lab:
@@ -52,7 +52,7 @@ def program_of(roots: Roots) -> Lab:
 
 def default_size(free: int) -> int:
     half = min(_DEFAULT_SIZE, free // 2)
-    return max(16 * 2**20, half - half % (_GIB if half >= _GIB else 2**20))
+    return max(2**20, half - half % (_GIB if half >= _GIB else 2**20))
 
 
 def drive(roots: Roots, folder: Path, given: argparse.Namespace) -> int:

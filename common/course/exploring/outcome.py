@@ -167,12 +167,11 @@ def read_outcome(raw: Raw, program: Path, rounds: int) -> Outcome:
         )
     limits = {
         "it was stopped, by --seconds or Ctrl-C": raw["limit"] == "seconds",
-        "it stopped at 100,000 distinct outputs": raw["limit"] == "outputs",
+        f"it stopped at {raw['most_outputs']:,} distinct outputs": raw["limit"] == "outputs",
         f"the loop at {at(raw['cut_loop'])} was cut short after {rounds} equal rounds "
         "(--rounds)": raw["cut_loop"],
-        f"an execution was cut off after 2,000 atomic operations, at {at(raw['cut_length'])}": raw[
-            "cut_length"
-        ],
+        f"an execution was cut off after {raw['most_events']:,} atomic operations, "
+        f"at {at(raw['cut_length'])}": raw["cut_length"],
     }
     outcome = Outcome(
         raw["finding"] or None,

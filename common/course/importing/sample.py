@@ -4,6 +4,8 @@ import hashlib
 import math
 import re
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 UNITS = {
     "iops": "1/s",
@@ -16,13 +18,18 @@ UNITS = {
 }
 
 
-# As in common/measure/histogram.h.
-_LEAST_SAMPLES = {"p99": 300, "p99.9": 3000}
+@cache
+def _least_samples() -> dict[str, int]:
+    """The labs' own rule, from their source, since importing needs no compiler."""
+    header = (Path(__file__).parents[2] / "measure" / "histogram.h").read_text()
+    (least,) = map(int, re.findall(r"LEAST_SAMPLES_FOR_P99 = (\d+)", header))
+    return {"p99": least, "p99.9": 10 * least}
 
 
 def supported(values: dict[str, float], samples: float) -> dict[str, float]:
     """Without the percentiles that so few samples cannot give."""
-    return {name: v for name, v in values.items() if round(samples) >= _LEAST_SAMPLES.get(name, 0)}
+    least = _least_samples()
+    return {name: value for name, value in values.items() if round(samples) >= least.get(name, 0)}
 
 
 def fingerprint(value: object) -> str:

@@ -17,7 +17,7 @@ from course.running.build import Build, CompileError
 from course.running.cases import SCENARIO_CPU_SECONDS
 from course.running.supervise import supervise
 
-_SCHEDULE = re.compile(r"([1-4]d*){1,2000}|/[1-9]|0d*([0-4]d*){1,2000}")
+_SCHEDULE = re.compile(r"([1-4]d*)+|/[1-9]|0d*([0-4]d*)+")
 
 
 @dataclass(frozen=True)

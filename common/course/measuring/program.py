@@ -59,8 +59,14 @@ class ProgressLine:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
+def options_of(program: Path) -> set[str]:
+    """The names of those that it takes, without their dashes."""
+    usage = subprocess.run([program, "--help"], capture_output=True, text=True, check=False).stdout
+    return set(re.findall(r"--([a-z-]+)", usage))
+
+
 def check_options(program: Path, options: list[str]) -> None:
-    """Measures nothing: a program reads its options in order, and ends at --list."""
+    """Measures nothing: with --list, a program checks its other options and ends."""
     done = subprocess.run(
         [program, *options, "--list"], capture_output=True, text=True, errors="replace", check=False
     )

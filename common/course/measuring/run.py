@@ -11,7 +11,13 @@ from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError, prin
 from course.learning.foundations import verdict_of, withheld_in
 from course.measuring.main_findings import main_findings
 from course.measuring.mine import EXPERIMENT, measure_mine, require_passing
-from course.measuring.program import Measurement, ProgressLine, check_options, run_program
+from course.measuring.program import (
+    Measurement,
+    ProgressLine,
+    check_options,
+    options_of,
+    run_program,
+)
 from course.measuring.quiet import OtherLoad, turn_to_measure
 from course.reporting.cautions import busy_machine, emulated_device
 from course.reporting.plots import draw_plots
@@ -21,9 +27,6 @@ from course.roots import Roots, require_replaceable, require_writable, shown
 from course.running import cluster, guests
 from course.running.build import Build
 from course.running.host_facts import commit_of, describe_machine
-
-_STORAGE_OPTIONS = ("dir", "size")
-RDMA_OPTIONS = ("device", "port", "gid-index", "connect", "tcp-port")
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,13 @@ class RunRequest:
     mine: bool
 
 
-def _options_for(lab: Lab, request: RunRequest) -> list[str]:
+def _options_for(program: Path, request: RunRequest) -> list[str]:
+    """Only the program knows which options it has, and which values are good."""
     given = request.options | {"dir": str(request.folder)}
-    refused = () if lab.uses_storage else _STORAGE_OPTIONS
-    taken = [name for name in given if name not in refused + (() if lab.guests else RDMA_OPTIONS)]
-    return [f"--{name}={given[name]}" for name in taken] + ["--full"] * request.full
+    # A program that cannot use --connect must refuse it, and not measure this machine instead.
+    passed = options_of(program) | {"connect"}
+    words = [f"--{name}={value}" for name, value in given.items() if name in passed]
+    return words + ["--full"] * request.full
 
 
 def run_one(roots: Roots, lab: Lab, request: RunRequest, progress: ProgressLine) -> Measurement:
@@ -49,8 +54,7 @@ def run_one(roots: Roots, lab: Lab, request: RunRequest, progress: ProgressLine)
     needs_no_guest = on_cluster or "drive" in request.options
     if reason := build.missing_package(lab) if needs_no_guest else guests.obstacle(build, lab):
         return Measurement(skipped=[{"reason": reason}])
-    options = _options_for(lab, request)
-    with_peers = options + ["--peers"] * request.peers
+    selection = ["--peers"] * request.peers
     # In a handout the program has the student's answers in it, and only those that pass may run.
     withheld = withheld_in(build, str(build.program(lab).relative_to(build.folder)))
     unfinished = [other for other in withheld if verdict_of(roots, other) != "passed"]
@@ -59,13 +63,14 @@ def run_one(roots: Roots, lab: Lab, request: RunRequest, progress: ProgressLine)
         reason = f"this handout has no reference for {numbers}, and no answer of yours that passes"
         if not request.mine:
             return Measurement(skipped=[{"reason": reason}])
-        with_peers += ["--only", lab.mine]  # which its check has shown to work
+        selection += ["--only", lab.mine]  # which its check has shown to work
     build.compile(build.program(lab))
+    options = _options_for(build.program(lab), request)
     launcher = [] if needs_no_guest else guests.launcher(build, lab, request.folder)
     if on_cluster:
-        launcher = cluster.launcher(build.program(lab))
+        launcher = cluster.launcher(ends=2 if "listen" in options_of(build.program(lab)) else 1)
     load = OtherLoad()
-    measured = run_program(launcher, build.program(lab), with_peers, progress)
+    measured = run_program(launcher, build.program(lab), options + selection, progress)
     if unfinished:
         measured.skipped.append({"reason": f"only {lab.mine} was measured, since {reason}"})
     if request.mine and measured.rows and not lab.withheld:
@@ -157,7 +162,7 @@ def prepare(roots: Roots, labs: list[Lab], request: RunRequest) -> None:
     buildable = [] if is_handout else [lab for lab in labs if not build.missing_package(lab)]
     build.compile(build.folder / "build.ninja", *map(build.program, buildable))
     for lab in buildable:  # now, and not after the wait for another run or for the labs before it
-        check_options(build.program(lab), _options_for(lab, request))
+        check_options(build.program(lab), _options_for(build.program(lab), request))
 
 
 def run(roots: Roots, labs: list[Lab], request: RunRequest) -> int:

@@ -3,6 +3,7 @@
 import math
 import statistics
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from course.catalog import Lab, Target
@@ -12,7 +13,6 @@ from course.roots import Roots, shown
 
 CONFIDENCE = 0.95
 FEWEST_PAIRS = 6  # with five, even the lowest and the highest hold the median only 94% of the time
-_MOST_PAIRS = 100  # as a lab's program has it
 _CPU = "cpu_per_op"
 HEADER = ["Lab and series", "At", "Rival", "Ratio", "Verdict", "Target", "CPU time"]
 
@@ -31,10 +31,12 @@ def median_with_interval(ratios: list[float]) -> Ratio:
     """Each ratio is over the true median or under it, as a coin falls. Nothing else is assumed."""
     ordered, count = sorted(ratios), len(ratios)
 
-    def chance_of_at_most(under: int) -> float:
-        return sum(math.comb(count, n) for n in range(under + 1)) / (1 << count)
+    def chance_of(under: int) -> float:
+        ways = math.lgamma(count + 1) - math.lgamma(under + 1) - math.lgamma(count - under + 1)
+        return math.exp(ways - count * math.log(2))  # by logarithms, which suit any count
 
-    left_out = max(n for n in range(count) if 2 * chance_of_at_most(n) <= 1 - CONFIDENCE)
+    at_most = accumulate(map(chance_of, range(count)))
+    left_out = max(n for n, chance in enumerate(at_most) if 2 * chance <= 1 - CONFIDENCE)
     return Ratio(statistics.median(ordered), ordered[left_out], ordered[-1 - left_out])
 
 
@@ -50,7 +52,7 @@ def key_of(target: Target, x: int, metric: str) -> str:
 def _is_list_of_figures(values: object) -> bool:
     return (
         isinstance(values, list)
-        and FEWEST_PAIRS <= len(values) <= _MOST_PAIRS
+        and len(values) >= FEWEST_PAIRS
         and all(type(value) in (int, float) and 1e-30 < value < 1e30 for value in values)
     )
 
@@ -60,7 +62,7 @@ def _ratios(pairs: object, key: str, own: str) -> dict[str, Ratio]:
     sides = pairs.get(key, {}) if isinstance(pairs, dict) else None
     if not isinstance(sides, dict) or not all(map(_is_list_of_figures, sides.values())):
         raise ValueError(
-            f"under {key!r}, `pairs` must give each series {FEWEST_PAIRS} to {_MOST_PAIRS} "
+            f"under {key!r}, `pairs` must give each series at least {FEWEST_PAIRS} "
             "numbers over zero"
         )
     if len({len(values) for values in sides.values()}) > 1:

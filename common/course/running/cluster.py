@@ -2,9 +2,7 @@
 
 import os
 import shutil
-import subprocess
 from collections.abc import Container
-from pathlib import Path
 
 from course.catalog import Lab
 from course.errors import CANNOT_RUN, CourseError
@@ -18,7 +16,7 @@ def applies_to(lab: Lab, options: Container[str]) -> bool:
     return is_free and nodes.isdecimal() and int(nodes) >= 2
 
 
-def launcher(program: Path) -> list[str]:
+def launcher(ends: int) -> list[str]:
     """What goes in front of the program. Its two tasks then find each other by themselves."""
     if not shutil.which("srun"):
         raise CourseError(
@@ -26,8 +24,6 @@ def launcher(program: Path) -> list[str]:
             "FASTPATH_RDMA=host measures on this node alone",
             CANNOT_RUN,
         )
-    usage = subprocess.run([program, "--help"], capture_output=True, text=True, check=False).stdout
-    ends = 2 if "--listen" in usage else 1
     layout = [f"--nodes={ends}", f"--ntasks={ends}", "--ntasks-per-node=1"]
     # --overlap, since the shell that we were started from may be a step that holds the CPUs.
     return ["srun", *layout, "--overlap", "--mpi=none", "--export=ALL", "--input=none"]

@@ -15,12 +15,12 @@ from guest.launch import why_no_device
 _MIB = 1 << 20
 
 
-def _notes(roots: Roots, folder: Path, *, in_ram: bool) -> list[str]:
+def _notes(roots: Roots, folder: Path, lack_of_room: str | None, *, in_ram: bool) -> list[str]:
     notes = []
     if in_ram:
         notes.append(f"{shown(folder)} is in RAM, so its figures describe no disk; use --dir")
-    if (free := shutil.disk_usage(folder).free) < 128 * _MIB and not in_ram:
-        notes.append(f"only {free // _MIB} MiB are free; use --dir, or a --size below 128M")
+    elif lack_of_room:
+        notes.append(lack_of_room)
     locked = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0]
     if 0 <= locked < 4 * _MIB:
         notes.append(
@@ -47,7 +47,7 @@ def doctor(roots: Roots, folder: Path) -> int:
     build = Build(roots)
     obstacles = obstacles_for(build, all_labs(roots), folder)
     machine = describe_machine(build, folder)
-    notes = _notes(roots, folder, in_ram=bool(machine["in_ram"]))
+    notes = _notes(roots, folder, obstacles.get("room"), in_ram=bool(machine["in_ram"]))
     for fact, value in machine.items():
         print(printable(f"{fact:16}{value}"))
     print()

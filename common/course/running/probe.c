@@ -1,12 +1,26 @@
 // For ./lab doctor: tries each thing that a lab may need, and prints "NEED<tab>WHY NOT", with
 // nothing after the tab where it works.
+#include "measure/options.h"
 #include "storage/scratch.h"
 #include "storage/unavailable.h"
 
 #include <linux/membarrier.h>
 #include <stdio.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+static void probe_room(const char *folder)
+{
+    struct statvfs disk;
+    int64_t room =
+        statvfs(folder, &disk) == 0 ? (int64_t)(disk.f_bavail * disk.f_frsize) : SHORT_SIZE;
+    if (room < SHORT_SIZE)
+        printf("room\tonly %s are free, and a scratch file takes %s; use --dir or --size\n",
+               size_text(room).text, size_text(SHORT_SIZE).text);
+    else
+        puts("room\t");
+}
 
 int main(int argc, char **argv)
 {
@@ -26,8 +40,10 @@ int main(int argc, char **argv)
            usable_cores() > 1 ? ""
                               : "a core never sees its own accesses reordered, and there is one");
 
+    const char *folder = argc > 1 ? argv[1] : ".";
+    probe_room(folder);
     struct scratch file;
-    bool opened = scratch_open(&file, argc > 1 ? argv[1] : ".", SCRATCH_PAGE, reason) == 0;
+    bool opened = scratch_open(&file, folder, SCRATCH_PAGE, reason) == 0;
     printf("scratch-file\t%s\n", opened ? "" : reason);
     bool direct = opened && scratch_prepare(&file, CACHE_BYPASSED, reason) == 0;
     printf("direct-io\t%s\n", direct ? "" : reason);

@@ -32,7 +32,10 @@ def rows_in(done):
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:]]
 
 
-@pytest.mark.parametrize(("count", "low", "high"), [(6, 1, 6), (10, 2, 9), (20, 6, 15)])
+@pytest.mark.parametrize(
+    ("count", "low", "high"),
+    [(6, 1, 6), (10, 2, 9), (20, 6, 15), (100, 40, 61), (5000, 2431, 2570)],
+)
 def test_the_interval_is_that_of_the_sign_tests_tables(count, low, high):
     ratio = median_with_interval([float(n) for n in range(count, 0, -1)])
     assert (ratio.low, ratio.median, ratio.high) == (low, (count + 1) / 2, high)

@@ -11,7 +11,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
-from conftest import BRIEF, BUILD, LAB, QUICK, SOURCE, refusing, require, run
+from conftest import BRIEF, BUILD, LAB, QUICK, SOURCE, program, refusing, require, run
 
 from course.catalog import all_labs
 from course.measuring.main_findings import main_findings
@@ -103,6 +103,28 @@ def test_bad_usage_gets_one_line_and_writes_nothing(arguments, lab, home):
     done = lab(*arguments.split())
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
     assert snapshot(home) == {}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("101 302 --repeats 101", "from 1 to 100"),
+        ("101 302 --port 0", "from 1 to 255"),
+        ("101 302 --tcp-port 7000", "goes with --listen or --connect"),
+        ("301 --connect 127.0.0.1", "two ends"),
+    ],
+)
+def test_a_program_refuses_an_option_before_any_lab_is_measured(arguments, cause, lab, home):
+    if not program(302).exists():
+        pytest.skip("libibverbs-dev is not installed")
+    done = lab("run", *arguments.split())
+    assert (done.returncode, done.stdout, snapshot(home)) == (2, "", {})
+    assert cause in done.stderr
+
+
+def test_an_option_goes_only_to_the_programs_that_have_it(lab):
+    done = lab("run", "101", *QUICK, "--device", "mlx5_0", "--port", "1")
+    assert done.returncode == 0, done.stderr
 
 
 def test_names_and_stored_text_stay_text(lab, home):

@@ -100,6 +100,7 @@ void print_totals(const Totals &totals, bool shows_run)
     print_hex(totals.failing.value_or(""));
     std::printf(R"(,"detail":)");
     print_hex(run.detail);
+    std::printf(R"(,"most_outputs":%zu,"most_events":%d)", MOST_OUTPUTS, MOST_EVENTS);
     std::printf(R"(,"outputs":[null)");
     for (const std::string &output : outputs) {
         std::putchar(',');
