@@ -106,6 +106,11 @@ foreach name, lab : labs
   examples += executable(name.split('-')[0] + '-example', about[name]['example_sources'],
     build_by_default: false, include_directories: about[name]['example_includes'],
     link_args: about[name]['example_flags'], dependencies: threads)
+  # A handout has none. Those of the RDMA labs connect through librdmacm, which a lab may do without.
+  if fs.exists(name / 'in_one_file.c') and (guests == 0 or cc.has_header('rdma/rdma_cma.h'))
+    examples += static_library(name.split('-')[0] + '-in-one-file', name / 'in_one_file.c',
+      build_by_default: false)
+  endif
   if about[name]['demos'].length() > 0
     examples += static_library(name.split('-')[0] + '-demos', about[name]['demos'],
       build_by_default: false, include_directories: [name, about[name]['example_includes']])
