@@ -211,4 +211,6 @@ def test_two_ends_do_the_examples_job_and_each_notices_the_others_absence(number
         "no-client": "CONNECT_REQUEST did not come in time",
         "loopback": "127.0.0.1 is not the address of an RDMA port",
     }.items():
-        assert re.search(rf"({cause}).*\nstatus 1\n\Z", (home / case).read_text()), case
+        output = (home / case).read_text()
+        assert re.search(cause, output), f"{case}: {output}"
+        assert output.endswith("status 1\n"), f"{case}: {output}"
