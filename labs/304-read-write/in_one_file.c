@@ -123,10 +123,9 @@ static struct ibv_wc complete(struct ibv_cq *queue)
 static void perform(enum ibv_wr_opcode opcode, size_t offset, uint32_t length, uint32_t operand)
 {
     struct ibv_sge ours = {(uintptr_t)&board + offset, length, region->lkey};
-    struct ibv_send_wr *refused,
-        request = {
-            .opcode = opcode, .send_flags = IBV_SEND_SIGNALED, .sg_list = &ours, .num_sge = 1};
-    if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) { // `wr` is a union, and its rkeys lie apart
+    struct ibv_send_wr *refused, request = {.opcode = opcode, .sg_list = &ours, .num_sge = 1};
+    request.send_flags = IBV_SEND_SIGNALED;      // or only a failure would bring a completion
+    if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) { // `wr` is a union: fill in only one member
         request.wr.atomic.remote_addr = be64toh(where.address) + offset;
         request.wr.atomic.rkey = be32toh(where.rkey);
         request.wr.atomic.compare_add = operand;

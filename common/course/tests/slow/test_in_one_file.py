@@ -54,7 +54,8 @@ def test_it_stands_alone_and_says_what_it_gives_away(number, built):
     assert re.findall(r"#include [^<].*", text) == []
     assert text.count("\n") <= 215
     built(number, "-Wall", "-Wextra", "-Werror")
-    assert cc_line(number) in FILES[number].with_name("README.md").read_text()
+    from_the_root = cc_line(number).replace("in_one_file.c", str(FILES[number].relative_to(SOURCE)))
+    assert from_the_root in FILES[number].with_name("README.md").read_text()
 
 
 @pytest.fixture(params=COPIERS)
