@@ -46,6 +46,7 @@ endif
 
 # Last, because the tool's tests run the labs' programs.
 if not lockfree_only
+  subdir('common/testing/cases')
   if fs.is_dir('common/course/tests') # a handout has none
     subdir('common/course')
   endif

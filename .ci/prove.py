@@ -1,11 +1,9 @@
-"""Proves each lab whose inputs have changed since its last proof, and a share of the rest.
+"""Proves the labs that have changed since all were last proved, and a share of the others.
 
 docs/architecture.md says what a proof is.
 """
 
 import argparse
-import hashlib
-import json
 import os
 import re
 import shutil
@@ -13,7 +11,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from pathlib import Path
 from subprocess import PIPE, STDOUT
 
 from course.catalog import Lab, all_labs
@@ -21,37 +18,42 @@ from course.roots import Roots
 from course.running.build import Build
 
 ROOTS = Roots.from_environment()
-RECORD = Path(__file__).with_name("proved.json")
+TRAILER = "Proved: all labs"
 SHARES = 16
 # The slow tests that belong to no single lab are proved under this name.
 REST = "rest"
 # No lab's proof depends on these. The tool's own tests cover them, or the mutants do.
 UNUSED = re.compile(
-    r"common/plot/|common/install/manifest|labs/.*/(plot\.gp|mutants\.toml)"
+    r"common/plot/|common/install/manifest|labs/.*/(plot\.gp|mutants\.toml|walkthrough\.md)"
     r"|common/course/(exploring/(?!compiling)|importing/|reporting/|drive/|measuring/|site/"
     r"|teaching/|tests/(?!slow|conf)|__main__\.py|options\.py|running/packages\.py|meson\.build)"
 )
 
 
-def output_of(*command: str | Path) -> str:
-    return subprocess.check_output(command, cwd=ROOTS.source, text=True)
+def output_of(*command: str) -> str:
+    return subprocess.check_output(command, cwd=ROOTS.source, text=True).strip()
 
 
-def folders_of(lab: Lab, labs: list[Lab]) -> list[str]:
-    """The labs that the compiler is given sources or headers from, when it builds this one."""
-    targets = [f"labs/{lab.number}-{kind}" for kind in ("test", "example")]
-    commands = output_of("ninja", "-C", ROOTS.build, "-t", "commands", *targets)
-    return [f"labs/{other.name}" for other in labs if f"labs/{other.name}" in commands]
-
-
-def digest_of(folders: list[str]) -> str:
+def inputs_of(subject: str, labs: list[Lab]) -> list[str]:
+    """What all labs share, and the labs that the compiler takes files from to build this one."""
     shared = ["lab", "meson.build", "labs/meson.build", "common"]
-    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
-    digest = hashlib.sha256()
-    for name in sorted(output_of(*listing, *shared, *folders).splitlines()):
-        if not UNUSED.match(name) and (file := ROOTS.source / name).exists():
-            digest.update(name.encode() + hashlib.sha256(file.read_bytes()).digest())
-    return digest.hexdigest()[:16]
+    if subject != REST:
+        targets = [f"labs/{subject}-{kind}" for kind in ("test", "example")]
+        commands = output_of("ninja", "-C", str(ROOTS.build), "-t", "commands", *targets)
+        labs = [lab for lab in labs if f"labs/{lab.name}" in commands]
+    return shared + [f"labs/{lab.name}" for lab in labs]
+
+
+def due_among(subjects: list[str], labs: list[Lab]) -> list[str]:
+    if not (last := output_of("git", "log", "-1", "--format=%H", f"--grep=^{TRAILER}$")):
+        return subjects
+    turn = int(output_of("git", "rev-list", "--count", "HEAD")) % SHARES
+
+    def has_changed(subject: str) -> bool:
+        changed = output_of("git", "diff", "--name-only", last, "--", *inputs_of(subject, labs))
+        return not all(map(UNUSED.match, changed.splitlines()))
+
+    return [each for at, each in enumerate(subjects) if at % SHARES == turn or has_changed(each)]
 
 
 def commands_for(subject: str, labs: list[Lab]) -> list[list[str]]:
@@ -76,21 +78,13 @@ def prove(subject: str, labs: list[Lab]) -> tuple[bool, str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="prove everything, changed or not")
-    everything = parser.parse_args().all
+    parser.add_argument("only", metavar="LAB", nargs="*", help=f"a lab's number, {REST!r} or 'all'")
+    only = parser.parse_args().only
 
     Build(ROOTS).compile()
     labs = all_labs(ROOTS)
-    digests = {lab.number: digest_of(folders_of(lab, labs)) for lab in labs}
-    digests[REST] = digest_of(["labs"])
-    proved = json.loads(RECORD.read_text())
-    turn = int(output_of("git", "rev-list", "--count", "HEAD")) % SHARES
-
-    due = [
-        subject
-        for place, (subject, digest) in enumerate(digests.items())
-        if everything or proved.get(subject) != digest or place % SHARES == turn
-    ]
+    subjects = [*(lab.number for lab in labs), REST]
+    due = subjects if "all" in only else only or due_among(subjects, labs)
     print(f"To prove: {', '.join(due)}", flush=True)
 
     failed = []
@@ -98,16 +92,13 @@ def main() -> int:
         # The last take longest.
         proofs = {pool.submit(prove, subject, labs): subject for subject in reversed(due)}
         for proof in as_completed(proofs):
-            subject, (holds, said) = proofs[proof], proof.result()
+            holds, said = proof.result()
             print(f"\n{said}", flush=True)
-            if holds:
-                proved[subject] = digests[subject]
-            else:
-                failed.append(subject)
-                proved.pop(subject, None)
-            RECORD.write_text(json.dumps(proved, indent=2, sort_keys=True) + "\n")
+            failed += [] if holds else [proofs[proof]]
     if failed:
         print(f"Not proved: {', '.join(failed)}")
+    elif due == subjects or not only:
+        print(f"So that CI need not repeat this: git commit --amend --trailer '{TRAILER}'")
     return 1 if failed else 0
 
 

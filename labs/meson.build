@@ -235,23 +235,3 @@ foreach name, lab : labs
     endif
   endforeach
 endforeach
-
-# One process for each test case, so that a skip shows as a skip and a hang has a name.
-test_sources = []
-owners = []
-foreach entry : test_programs
-  foreach source : entry['sources']
-    test_sources += source
-    owners += entry
-  endforeach
-endforeach
-foreach line : run_command(for_meson, 'cases', test_sources, kwargs: asking_the_tool).stdout().strip('\n').split('\n')
-  fields = line.split('\t')
-  entry = owners[fields[0].to_int()]
-  if fields.get(3, '').contains('[nvme]')
-    test(fields[1], python, args: ['-P', '-m', 'guest', '--else-on-nvme', '--', entry['program'], fields[2]],
-      env: python_environment, suite: entry['suite'], timeout: 1200)
-  else
-    test(fields[1], entry['program'], args: fields[2], suite: entry['suite'], timeout: 120)
-  endif
-endforeach

@@ -68,9 +68,11 @@ def _test(roots: Roots, given: argparse.Namespace) -> int:
         return prove_orders(roots, labs)
     if given.course:
         return prove_course(roots, labs, repeats=given.runs or 1, strict=given.strict)
-    return run_tests(
-        roots, labs, everything=not given.labs, strict=given.strict, sanitizer=given.sanitize
-    )
+    others = ["tool"] * given.tool
+    if not given.labs:
+        labs = [lab for lab in labs if given.sanitize in (None, *lab.sanitizers)]
+        others += ["common"] if given.sanitize else ["common", "explorer"]
+    return run_tests(roots, labs, others, strict=given.strict, sanitizer=given.sanitize)
 
 
 def _make_sure_of_packages(roots: Roots, given: argparse.Namespace) -> None:
@@ -86,7 +88,8 @@ def _make_sure_of_packages(roots: Roots, given: argparse.Namespace) -> None:
             return
         labs = [lab for lab in labs if lab.targets]
     with_rivals = values.get("peers", given.command == "peers")
-    packages.make_sure(roots, given.command, labs, yes=values.get("yes", False), peers=with_rivals)
+    command = given.command + " --tool" * values.get("tool", False)
+    packages.make_sure(roots, command, labs, yes=values.get("yes", False), peers=with_rivals)
 
 
 def _dispatch(roots: Roots, arguments: list[str]) -> int:

@@ -1,20 +1,21 @@
-"""What labs/meson.build needs from lab.toml and from the tests, since Meson can parse neither.
+"""What Meson cannot find out by itself. "How Meson builds a lab" in docs/architecture.md has the path.
 
-python3 -m course.for_meson labs          for each lab, lines of: lab, key, values
-python3 -m course.for_meson cases FILE…   for each test case: the file's index, title, filter, tags
-python3 -m course.for_meson explorer CC   the flags to compile for the explorer, and those to link
+To see an answer, run at the root of the course: PYTHONPATH=common python3 -m course.for_meson …
 
-The fields are separated by tabs.
+labs                     each lab.toml, in lines of: lab, key, values
+explorer-cflags CC       the flags with which that compiler compiles code for the explorer
+explorer-ldflags ENGINE  the flags that link such code to that build of the engine
+
+The fields of a line are separated by tabs.
 """
 
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from course.case_titles import as_filter, cases_in
 from course.catalog import all_labs
 from course.errors import CourseError
-from course.exploring.compiling import instrumenting_flags, linking_flags
+from course.exploring.compiling import instrumenting_flags, scenario_linking_flags
 from course.learning.example import compiled_sources
 from course.roots import Roots
 from course.running.own_answers import copy_name
@@ -41,23 +42,16 @@ def _labs() -> Iterator[list[str]]:
         yield from ([lab.name, key, *values] for key, values in facts.items())
 
 
-def _cases(files: Iterable[str]) -> Iterator[list[str]]:
-    for index, file in enumerate(files):
-        yield from (
-            [str(index), case.title, as_filter(case.title), case.tags]
-            for case in cases_in(Path(file))
-        )
-
-
-def _answer(question: str, *given: str) -> Iterable[list[str]]:
-    if question == "explorer":
-        return instrumenting_flags(for_clang=given[0] == "clang"), linking_flags()
-    return _labs() if question == "labs" else _cases(given)
+def _answer(question: str, *given: str) -> Iterable[str]:
+    if question == "explorer-cflags":
+        return instrumenting_flags(for_clang=given[0] == "clang")
+    if question == "explorer-ldflags":
+        return scenario_linking_flags(Path(given[0]))
+    return map("\t".join, _labs())
 
 
 if __name__ == "__main__":
     try:
-        for fields in _answer(*sys.argv[1:]):
-            print(*fields, sep="\t")
+        print(*_answer(*sys.argv[1:]), sep="\n")
     except CourseError as error:
         sys.exit(str(error))

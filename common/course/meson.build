@@ -1,3 +1,6 @@
+# The tool's tests concern only its maintainers, so they run only when asked for, by --suite tool.
+add_test_setup('labs', exclude_suites: 'tool', is_default: true)
+
 # Looked for when the test runs, because it may be installed after the build is set up.
 pytest = '''
   found=$(command -v pytest-3 || command -v pytest) && exec "$found" "$@"

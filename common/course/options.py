@@ -113,9 +113,10 @@ def parser_for(arguments: list[str]) -> argparse.ArgumentParser:
     take.add_argument("files", metavar="FILE", type=Path, nargs="+")
     take.add_argument("--name", required=True, help="add to data/NAME")
 
-    test = command("test", "build and run the tests", "any")
+    test = command("test", "build and run the labs' tests", "any")
     flag(test, "--strict", "fail if a whole lab is skipped")
     mode = test.add_mutually_exclusive_group()
+    mode.add_argument("--tool", action="store_true", help="also test the tool, for its maintainers")
     mode.add_argument("--sanitize", choices=SANITIZERS, help="run them under a sanitizer")
     mode.add_argument("--course", action="store_true", help="prove the starters and the mistakes")
     mode.add_argument("--orders", action="store_true", help="weaken each memory order in turn")

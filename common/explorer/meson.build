@@ -1,14 +1,3 @@
-# The code under test becomes a shared object, as it does for ./lab explore, and with its flags.
-told = run_command(for_meson, 'explorer', cc.get_id(), kwargs: asking_the_tool).stdout().split('\n')
-as_subject = {
-  'name_prefix': '',
-  'c_args': told[0].split('\t') + ['-Wno-conversion', '-Wno-sign-conversion',
-    '-Dpthread_create=refuse_pthread_create'],
-  'link_args': told[1].split('\t'),
-  'override_options': ['optimization=0', 'b_lundef=false', 'b_asneeded=false'],
-}
-as_explorer = {'export_dynamic': true, 'override_options': ['optimization=0', 'b_asneeded=false']}
-
 engine_sources = []
 foreach part : ['agenda', 'calls', 'complete', 'fibers', 'graph', 'heap', 'hooks', 'libc', 'loops',
     'membarrier', 'memory', 'operations', 'schedule', 'scheduler', 'search', 'seq_cst', 'stuck',
@@ -18,11 +7,28 @@ endforeach
 # Fortified, longjmp() refuses to go from one stack to another.
 engine_args = ['-g1', '-fno-omit-frame-pointer', unfortified]
 
+# As one file, which is both quicker to compile and quicker to run.
+engine = static_library('explorer-engine', engine_sources, cpp_args: engine_args + ['-w'], pic: false,
+  override_options: ['optimization=2', 'unity=on', 'unity_size=100'])
+
+# The code under test becomes a shared object, as it does for ./lab explore, and with its flags.
+# The linker's flags are in a file, since they name each call that the built engine has a model of.
+compiling = run_command(for_meson, 'explorer-cflags', cc.get_id(), kwargs: asking_the_tool)
+linking = custom_target(output: 'ldflags', input: engine, capture: true, env: python_environment,
+  command: [for_meson, 'explorer-ldflags', '@INPUT@'], depend_files: '../course/exploring/compiling.py')
+as_subject = {
+  'name_prefix': '',
+  'c_args': compiling.stdout().strip().split('\n') + ['-Wno-conversion', '-Wno-sign-conversion',
+    '-Dpthread_create=refuse_pthread_create'],
+  'link_args': ['@common/explorer/ldflags'],
+  'link_depends': linking,
+  'override_options': ['optimization=0', 'b_lundef=false', 'b_asneeded=false'],
+}
+as_explorer = {'export_dynamic': true, 'override_options': ['optimization=0', 'b_asneeded=false']}
+
 explorer = declare_dependency(
   link_whole: [
-    # As one file, which is both quicker to compile and quicker to run.
-    static_library('explorer-engine', engine_sources, cpp_args: engine_args + ['-w'], pic: false,
-      override_options: ['optimization=2', 'unity=on', 'unity_size=100']),
+    engine,
     static_library('explorer',
       'expect.cpp', 'findings.cpp', 'names.cpp', 'scenario.cpp', 'search.cpp', 'table.cpp',
       cpp_args: engine_args, include_directories: common_includes, dependencies: catch2,

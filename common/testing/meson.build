@@ -24,7 +24,7 @@ test_main = declare_dependency(
 
 refuse = executable('refuse', 'refuse.c')
 
-# Each entry becomes one Meson test for every TEST_CASE in its sources; see labs/meson.build.
+# Each entry becomes one Meson test for every TEST_CASE in its sources; see cases/meson.build.
 source = files('../measure/test.cpp')
 program = executable('measure-test', source, dependencies: [test_main, harness_for_tests], kwargs: as_test)
 test_programs = [{'suite': 'common', 'program': program, 'sources': source}]

@@ -1,3 +1,5 @@
+// SOLUTION to lab 102. To write it yourself first, run: ./lab start 102
+
 // O_DIRECT changes where the bytes go: between the caller's buffer and the device, with no copy in
 // the page cache. It does not change when they are safe. The device has a cache of its own, so
 // both engines here need the same sync as lab 101's.

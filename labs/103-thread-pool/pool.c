@@ -1,3 +1,5 @@
+// SOLUTION to lab 103. To write it yourself first, run: ./lab start 103
+
 // Each mutex guards the fields below it, and each condition variable stands for one fact about
 // them. A thread that needs the fact waits in a loop, since a wake-up is only a reason to look
 // again. A thread that makes the fact true signals.

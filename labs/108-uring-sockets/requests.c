@@ -1,3 +1,5 @@
+// SOLUTION to lab 108. To write it yourself first, run: ./lab start 108
+
 // The requests of the io_uring echo server, and what their completions mean.
 //
 // Why it is right: a multishot request lives until a completion comes without IORING_CQE_F_MORE,

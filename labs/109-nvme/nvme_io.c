@@ -1,3 +1,5 @@
+// SOLUTION to lab 109. To write it yourself first, run: ./lab start 109
+
 // An ordinary read names bytes, and the kernel turns it into an NVMe command. With passthrough the
 // program writes that command itself, and gets the drive's own status back. Either kind can end
 // in an interrupt, or be found by polling the drive's completion queue.

@@ -1,3 +1,5 @@
+// SOLUTION to lab 110. To write it yourself first, run: ./lab start 110
+
 // The kernel keeps only totals. Every figure that iostat prints is the difference of two readings,
 // divided by the time between them or by another such difference.
 #include "iostat.h"

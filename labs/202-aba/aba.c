@@ -1,3 +1,5 @@
+// SOLUTION to lab 202. To write it yourself first, run: ./lab start 202
+
 // Breaks the stack in stack.c on purpose, using nothing but its own functions.
 #include "aba.h"
 

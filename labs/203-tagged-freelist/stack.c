@@ -1,3 +1,5 @@
+// SOLUTION to lab 203. To write it yourself first, run: ./lab start 203
+
 // A lock-free free list whose top is a node's index and a tag, in one 64-bit word.
 //
 // Why it is right: every change of the top also changes the tag. So a CAS that succeeds proves that

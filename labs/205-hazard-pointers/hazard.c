@@ -1,3 +1,5 @@
+// SOLUTION to lab 205. To write it yourself first, run: ./lab start 205
+
 // Hazard pointers: a reader says which node it is about to use, and nobody frees a
 // node that is named.
 //

@@ -1,3 +1,5 @@
+// SOLUTION to lab 208. To write it yourself first, run: ./lab start 208
+
 // A slab allocator: objects of one size, cut from aligned slabs, behind a magazine for each thread.
 //
 // Why it is right: an object is in exactly one place: with its user, in one magazine, or on its

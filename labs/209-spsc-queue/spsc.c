@@ -1,3 +1,5 @@
+// SOLUTION to lab 209. To write it yourself first, run: ./lab start 209
+
 // Queues for one producer and one consumer, with no read-modify-write and no fence.
 //
 // Why the ring is right: each counter has one writer and only rises, so a value that is out of date

@@ -1,3 +1,5 @@
+// SOLUTION to lab 212. To write it yourself first, run: ./lab start 212
+
 // A hash table whose readers take no lock and write nothing that is shared.
 //
 // Why it is right: an entry never changes once it is published, but for its link. An updater holds

@@ -1,3 +1,5 @@
+// SOLUTION to lab 301. To write it yourself first, run: ./lab start 301
+
 // From the list of devices to a registered buffer.
 //
 //     device ── port ── GID table

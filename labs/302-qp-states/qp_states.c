@@ -1,3 +1,5 @@
+// SOLUTION to lab 302. To write it yourself first, run: ./lab start 302
+
 // A queue pair's way from RESET to ready.
 //
 //     RESET ──> INIT ──────────────> RTR ─────────────────> RTS

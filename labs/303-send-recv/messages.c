@@ -1,3 +1,5 @@
+// SOLUTION to lab 303. To write it yourself first, run: ./lab start 303
+
 // Two-sided messages: each send lands in the oldest receive that the peer has posted.
 //
 // Two things get used up, and they come back separately:

@@ -1,3 +1,5 @@
+// SOLUTION to lab 304. To write it yourself first, run: ./lab start 304
+
 // One-sided operations: the request names the peer's memory, by address and rkey, and the peer's
 // device does the rest. No receive is used up and the peer gets no completion, so its program does
 // not know that anything happened. A write with immediate data is the exception.

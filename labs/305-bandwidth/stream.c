@@ -1,3 +1,5 @@
+// SOLUTION to lab 305. To write it yourself first, run: ./lab start 305
+
 // A stream of writes, and four ways to make each cheaper, beside the connection's path MTU:
 //
 //     depth         keep many in flight, so that the round trips overlap

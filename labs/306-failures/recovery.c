@@ -1,3 +1,5 @@
+// SOLUTION to lab 306. To write it yourself first, run: ./lab start 306
+
 // A reliable connection hides what it can, by sending again. When it cannot, one request completes
 // with the cause, the queue pair goes to ERR, and all the remaining requests are flushed.
 //

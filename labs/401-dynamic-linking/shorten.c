@@ -1,3 +1,5 @@
+// SOLUTION to lab 401. To write it yourself first, run: ./lab start 401
+
 // A library for LD_PRELOAD that counts a program's pwrite calls, and makes them short.
 //
 //     SHORTEN_TO=1000 LD_PRELOAD=./shorten.so PROGRAM

@@ -57,7 +57,7 @@ def _search(roots: Roots, given: argparse.Namespace, flags: list[str]) -> Outcom
     require_programs_to_run_in(roots.build)
     runtime = build_runtime(roots)
     with tempfile.TemporaryDirectory() as folder:
-        program = build_program(given.files, flags, Path(folder))
+        program = build_program(given.files, flags, Path(folder), runtime)
         seconds = min(max(given.seconds, 1e-3), 1e8) if given.seconds else 0
         switches = int(given.outputs), int(given.reuse)
         words = [runtime, program, seconds, given.rounds, *switches, given.replay]

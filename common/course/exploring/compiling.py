@@ -72,14 +72,15 @@ def instrumenting_flags(*, for_clang: bool) -> list[str]:
     return [*flags, "-mtls-dialect=gnu" if _ON_X86 else "-mtls-dialect=trad"]
 
 
-def _modelled_calls() -> list[str]:
-    engine = "".join(source.read_text(encoding="utf-8") for source in _SOURCES)
-    return re.findall(r"(?m)^(?:MODEL|CHANGING)\([^,]+, (\w+)", engine)
+def _modelled_calls(engine: Path) -> list[str]:
+    """The built engine has a function __wrap_NAME for each call that it models."""
+    symbols = _output_of("nm", "--extern-only", "--defined-only", engine).split()
+    return [name.removeprefix(_MODEL) for name in symbols if name.startswith(_MODEL)]
 
 
-def linking_flags() -> list[str]:
-    calls = [name for name in _modelled_calls() if not _REAL_IN_A_SCENARIO.fullmatch(name)]
-    return [_LINKING + "".join(f",--wrap={name}" for name in calls)]
+def scenario_linking_flags(engine: Path) -> list[str]:
+    calls = [name for name in _modelled_calls(engine) if not _REAL_IN_A_SCENARIO.fullmatch(name)]
+    return [_LINKING, *(f"-Wl,--wrap={name}" for name in calls)]
 
 
 def build_runtime(roots: Roots) -> Path:
@@ -153,7 +154,7 @@ def _run_compiler(words: list[str]) -> None:
         raise ToolError("the compiler has failed")
 
 
-def build_program(files: list[Path], flags: list[str], folder: Path) -> Path:
+def build_program(files: list[Path], flags: list[str], folder: Path, runtime: Path) -> Path:
     """As a shared object, so that the runtime can tell its globals apart and reset them."""
     compiler = _compiler("CC", "cc")
     ours = instrumenting_flags(for_clang="clang" in _output_of(*compiler, "--version"))
@@ -165,7 +166,7 @@ def build_program(files: list[Path], flags: list[str], folder: Path) -> Path:
     whole, program = folder / "program.o", folder / "program.so"
     _run_compiler([*compiler, "-r", "-nostdlib", *map(str, parts), "-o", str(whole)])
     called = _output_of("nm", "--undefined-only", whole).split()
-    models = {name: _MODEL + name for name in _modelled_calls()}
+    models = {name: _MODEL + name for name in _modelled_calls(runtime)}
     models["pthread_create"] = models.pop("create_pthread")  # see explorer/engine/calls.cpp
     renames = [
         f"--redefine-sym={n}={models[_as_written(n)]}" for n in called if _as_written(n) in models

@@ -10,7 +10,7 @@ from course.catalog import Lab
 CFLAGS = ["-O2", "-pthread", "-D_GNU_SOURCE"]
 _INCLUDE = re.compile(rb'^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]', re.M)
 # Above finished code, the exercise's task would read as work that is left to do.
-_TASK = re.compile(rb"^    // Step \d+:.*\n(?:    //.*\n)*\n?", re.M)
+_TASK = re.compile(rb"\A// SOLUTION .*\n\n|^    // Step \d+:.*\n(?:    //.*\n)*\n?", re.M)
 
 
 def compiled_sources(lab: Lab) -> list[Path]:

@@ -1,7 +1,8 @@
 """Makes a starter from a lab's reference source.
 
 A function whose body opens with a comment "// Step N: ..." is one that the learner writes. The
-starter keeps that comment and replaces the rest of the body with a call to TODO().
+starter keeps that comment and replaces the rest of the body with a call to TODO(). It drops
+the first line, in which the reference says that it is the solution.
 """
 
 import re
@@ -13,6 +14,7 @@ _STEP = re.compile(
     r"(?P<task>    // Step (?P<step>\d+):.*\n(?:    //.*\n)*)"
     r"(?P<body>(?:.*\n)*?)(?=\}\n)"
 )
+_SOLUTION_MARK = re.compile(r"\A// SOLUTION .*\n\n")
 _STATIC_FUNCTION = re.compile(r"^static [^=;(]*?(\w+)\(", re.M)
 _FUNCTION_POINTER = re.compile(r"\(\*(\w+)\)\([^()]*\)")
 _FIRST_INCLUDE = re.compile(r"^#include .*\n", re.M)
@@ -40,7 +42,7 @@ def make_starter(reference: str, solved: int = 0) -> str:
         call = ", ".join([match["step"], *parameters, *needed])
         return match[0].removesuffix(match["body"]) + f"    TODO({call});\n"
 
-    starter = _STEP.sub(blank, reference)
+    starter = _STEP.sub(blank, _SOLUTION_MARK.sub("", reference))
     return _FIRST_INCLUDE.sub(r'\g<0>#include "testing/todo.h"\n', starter, count=1)
 
 

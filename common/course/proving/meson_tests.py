@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from course.catalog import Lab
-from course.errors import CANNOT_RUN, DONE, FAILED, CourseError
+from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError
 from course.roots import Roots
 from course.running.build import SANITIZER_OPTIONS, Build, SanitizerUnavailableError
 from course.running.guests import obstacles_for
@@ -45,18 +45,16 @@ def _needed_by(build: Build, suites: list[str]) -> list[Path]:
 
 
 def run_tests(
-    roots: Roots, labs: list[Lab], *, everything: bool, strict: bool, sanitizer: str | None
+    roots: Roots, labs: list[Lab], other_suites: list[str], *, strict: bool, sanitizer: str | None
 ) -> int:
+    if "tool" in other_suites and not (roots.source / "common/course/tests").is_dir():
+        raise CourseError("a handout does not have the tool's tests", BAD_USAGE)
     build = Build(roots, sanitizer)
     try:
         obstacles = obstacles_for(build, labs, build.folder)
     except SanitizerUnavailableError as error:
         raise CourseError(str(error), CANNOT_RUN) from None
-    if sanitizer and everything:
-        labs = [lab for lab in labs if sanitizer in lab.sanitizers]
-    suites = [lab.number for lab in labs]
-    if everything:
-        suites += ["common"] if sanitizer else ["common", "explorer", "tool"]
+    suites = [lab.number for lab in labs] + other_suites
     # The tool's tests use all that there is.
     build.compile(*([] if "tool" in suites else _needed_by(build, suites)))
 

@@ -14,7 +14,8 @@ _BY_COMMAND = {
     "run": ["toolchain", "gnuplot-nox"],
     "peers": ["toolchain"],
     "drive": ["toolchain", "gnuplot-nox"],
-    "test": ["toolchain", "gnuplot-nox", "python3-pytest", "patch", "make"],
+    "test": ["toolchain", "patch"],
+    "test --tool": ["toolchain", "gnuplot-nox", "python3-pytest", "patch", "make"],
     "doctor": ["toolchain", "gnuplot-nox", "python3-pytest", "patch", "make"],
     "check": ["toolchain"],
     "grade": ["toolchain"],
@@ -70,14 +71,14 @@ def _optional(command: str, labs: list[Lab], *, peers: bool) -> list[str]:
     """Without these some labs or series are skipped, and the rest go on."""
     has_device = not os.environ.get("FASTPATH_RDMA") and has_usable_card(Path("/"))
     has_device = has_device and command != "grade"  # whose sandbox reaches no card
-    wanted = ["bubblewrap"] * (command in ("grade", "test"))
+    wanted = ["bubblewrap"] * (command in ("grade", "test --tool"))
     for lab in labs:
         wanted += lab.packages
         if lab.uses_drives or (lab.guests and not has_device):
             wanted += ["guest"] + ["e2fsprogs"] * lab.uses_storage
         elif lab.guests:
             wanted.append("ibverbs-providers")
-        wanted += lab.rival_packages * peers + lab.test_packages * (command == "test")
+        wanted += lab.rival_packages * peers + lab.test_packages * command.startswith("test")
     if command not in ("run", "peers", "drive") and "clang" in os.environ.get("CC", ""):
         wanted.append("llvm")  # without its symboliser, clang's sanitizers name no line
     return list(dict.fromkeys(wanted))

@@ -21,8 +21,11 @@ _LANGUAGES = {
 }
 
 
+# By `source`, spoilers.py keeps a page's text out of the search index.
+UNSEARCHED = "---\nsource: true\n---\n"
+
+
 def _start(name: str, lesson: str) -> str:
-    # By `source`, spoilers.py keeps the page's text out of the search index.
     facts = json.dumps({"title": name, "source": True, "hide": ["toc"]}, ensure_ascii=False)
     return f"---\n{facts}\n---\n# `{name}`\n\n" + (
         f"This belongs to {lesson}.\n\n" if lesson else ""
@@ -36,7 +39,7 @@ def source_page(file: Path, name: str, text: str, lesson: str, *, is_solution: b
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
     listing = f'{fence}{language} linenums="1"\n{text.rstrip()}\n{fence}\n'
     if is_solution:  # a listing's caption leads here, and should give nothing away
-        summary = "This file is the exercise with its solution. Open it after you have tried."
+        summary = "This file has the answer to the exercise. Open it after you have tried."
         listing = f'<details markdown="1">\n<summary>{summary}</summary>\n\n{listing}\n</details>\n'
     return _start(name, lesson) + listing
 

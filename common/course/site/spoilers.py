@@ -1,7 +1,8 @@
 """A hook of MkDocs that keeps solutions and answers out of the search index.
 
-They are in folds and on the pages of source files. Material 8 cannot leave out a part of a page, so
-those parts are set aside while the index is made. MkDocs runs this file, perhaps on another Python.
+They are in folds, in walk-throughs and on the pages of source files. Material 8 cannot leave out a
+part of a page, so those parts are set aside while the index is made. MkDocs runs this file, perhaps
+on another Python.
 """
 
 import re

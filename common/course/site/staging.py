@@ -96,8 +96,9 @@ class Stage:
         if (text := sources.text_of(path)) is None:
             raise CourseError(f"{self._name(path)} is not UTF-8; save it in that encoding")
         if path.suffix == ".md":
-            return convert(text, partial(self._relink, path)).encode()
-        is_solution = lab is not None and path == lab.reference
+            start = sources.UNSEARCHED * (path.name == "walkthrough.md")
+            return (start + convert(text, partial(self._relink, path))).encode()
+        is_solution = lab is not None and path.name in (lab.exercise, "in_one_file.c")
         name = self._name(path)
         return sources.source_page(path, name, text, lesson, is_solution=is_solution).encode()
 

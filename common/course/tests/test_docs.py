@@ -7,6 +7,11 @@ from functools import cache
 import pytest
 from conftest import LAB, SOURCE, run
 
+from course.catalog import all_labs
+from course.learning.starter import starter_of
+from course.manifest import own_files
+from course.roots import Roots
+
 PAGES = [SOURCE / "README.md", *SOURCE.glob("docs/*.md"), *SOURCE.glob("labs/**/*.md")]
 
 
@@ -74,3 +79,18 @@ def test_the_table_of_rivals_is_that_of_the_stored_pairs_and_leaves_out_no_targe
     described = [tomllib.loads(path.read_text()) for path in SOURCE.glob("labs/*/lab.toml")]
     points = [x for lab in described for t in lab.get("targets", []) for x in t.get("at", [0])]
     assert len(table.splitlines()) == 2 + len(points)
+
+
+@pytest.mark.parametrize("lab", all_labs(Roots(SOURCE, SOURCE, SOURCE)), ids=lambda lab: lab.name)
+def test_a_labs_folder_explains_itself(lab):
+    table = re.search(r"## The files\n(.*?)\n## ", (lab.folder / "README.md").read_text(), re.S)[1]
+    named = set(re.findall(r"\]\(([^)]+)\)", table))
+    at_the_top = {
+        name.split("/")[2] for name in own_files(SOURCE) if name.startswith(f"labs/{lab.name}/")
+    }
+    assert at_the_top - named <= {"README.md", "lab.toml", "meson.build", "diagrams"}
+    assert not [name for name in at_the_top if re.search(r"^main\.c|pp$|\.(py|sh)$", name)]
+    assert f"]({lab.exercise}) | **The solution.**" in table
+    assert lab.reference.read_text().startswith(f"// SOLUTION to lab {lab.number}. ")
+    assert "SOLUTION" not in starter_of(lab)
+    assert re.search(rf"\({lab.name}/README.md\).* `{lab.exercise}` \|", all_of("labs/README.md"))

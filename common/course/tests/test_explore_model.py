@@ -69,7 +69,7 @@ def explored(programs, folder):
     """For each, its distinct outcomes and the number of its executions."""
     runtime = build_runtime(Roots(SOURCE, BUILD, folder))
     (folder / "all.c").write_text(in_c(programs))
-    built = build_program([folder / "all.c"], [], folder)
+    built = build_program([folder / "all.c"], [], folder, runtime)
     for number in range(len(programs)):
         result = json.loads(run(runtime, built, 60, 3, 1, 0, env={"PROGRAM": str(number)}).stdout)
         assert not (result["finding"] or result["refused"] or result["limit"]), result

@@ -53,13 +53,14 @@ def test_no_line_of_a_solution_is_in_it_but_for_what_other_programs_need(number,
 
 
 def test_it_has_no_patch_history_walk_through_or_test_of_the_tool(handout, texts):
-    assert [
-        name for name in texts if re.search(r"\.patch$|mutants|^\.git/|course/tests/", name)
-    ] == []
+    telling = r"\.patch$|mutants|walkthrough|in_one_file|^\.git/|course/tests/"
+    assert [name for name in texts if re.search(telling, name)] == []
     for lab in LABS.values():
         lesson = texts[f"labs/{lab.name}/README.md"]
         assert "## The reference code This handout leaves it out. ## Mistakes" in lesson
         assert "<details>" in lesson and not re.search(r"link is a (small )?patch|\.patch", lesson)
+        assert "**The starter.**" in lesson and not re.search("walkthrough|in_one_file", lesson)
+        assert "SOLUTION" not in texts[f"labs/{lab.name}/{lab.exercise}"]
         assert "hints" in texts[f"labs/{lab.name}/lab.toml"]
     assert "/work" not in texts[".gitignore"] and ".github/workflows/check.yml" in texts
 

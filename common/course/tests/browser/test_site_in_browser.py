@@ -15,7 +15,7 @@ from chromium import DESKTOP, PHONE, browser_fixture  # noqa: F401
 from conftest import BUILD, SOURCE, copy_course, run
 
 LESSONS = sorted(SOURCE.glob("labs/*/README.md"))
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md")), *LESSONS]
+PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md")), *SOURCE.glob("labs/**/*.md")]
 LESSON = "labs/209-spsc-queue/index.html"
 # CommonMark with tables, which is what GitHub shows. The package is for Debian's own Python.
 COMMONMARK = """import json, sys, markdown_it
@@ -113,8 +113,9 @@ def test_no_fold_and_no_source_file_is_in_the_search_index(site):
         assert letters(re.search("</h1>\n<p>(.*?)[.<]", html, re.S)[1]) in indexed
         for answer in re.findall("</summary>\n<p>(.*?)</p>", html, re.S):
             assert letters(answer) not in indexed or len(answer) < 80, answer
-    sources = [entry for entry in entries if re.search(r"\.(c|patch)\.html", entry["location"])]
-    assert sources and all(len(entry["text"]) < 100 for entry in sources)
+    for kind in (".c.html", ".patch.html", "walkthrough.html"):
+        sources = [entry for entry in entries if kind in entry["location"]]
+        assert sources and all(len(entry["text"]) < 100 for entry in sources), kind
 
 
 def test_next_leads_through_each_track_and_every_page_fits_a_phone(site, browser, request):

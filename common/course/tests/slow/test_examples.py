@@ -101,7 +101,7 @@ def test_each_command_prints_what_the_lesson_shows(number, built):
 def test_an_export_is_flat_and_builds_with_both_compilers(number, lab, home):
     assert lab("export", number, "out").returncode == 0
     for file in (home / "out").iterdir():
-        assert not re.search(r'#include "[^"]*/|lab_main|// Step', file.read_text()), file
+        assert not re.search(r'#include "[^"]*/|lab_main|// Step|SOLUTION', file.read_text()), file
     for compiler in ("gcc", "clang"):
         done = run("make", "-B", f"CC={compiler}", "CFLAGS=-O1 -Wall -Werror", cwd=home / "out")
         assert done.returncode == 0, done.stderr
