@@ -37,11 +37,11 @@ def output_of(*command: str) -> str:
 def inputs_of(subject: str, labs: list[Lab]) -> list[str]:
     """What all labs share, and the labs that the compiler takes files from to build this one."""
     shared = ["lab", "meson.build", "labs/meson.build", "common"]
-    if subject != REST:
-        targets = [f"labs/{subject}-{kind}" for kind in ("test", "example")]
-        commands = output_of("ninja", "-C", str(ROOTS.build), "-t", "commands", *targets)
-        labs = [lab for lab in labs if f"labs/{lab.name}" in commands]
-    return shared + [f"labs/{lab.name}" for lab in labs]
+    if subject == REST:
+        return [*shared, "labs", "docs/architecture.md"]  # which has a lab in it
+    targets = [f"labs/{subject}-{kind}" for kind in ("test", "example")]
+    commands = output_of("ninja", "-C", str(ROOTS.build), "-t", "commands", *targets)
+    return shared + [f"labs/{lab.name}" for lab in labs if f"labs/{lab.name}" in commands]
 
 
 def due_among(subjects: list[str], labs: list[Lab]) -> list[str]:

@@ -1,4 +1,4 @@
-"""What Meson cannot find out by itself. "How Meson builds a lab" in docs/architecture.md has the path.
+"""What Meson cannot find out by itself: see "How Meson builds a lab" in docs/architecture.md.
 
 To see an answer, run at the root of the course: PYTHONPATH=common python3 -m course.for_meson …
 
