@@ -20,6 +20,7 @@ _TELLING = ("walkthrough.md", "in_one_file.c", "tests/mistakes/", "tests/mutants
 _IGNORED_BY_GIT = """\
 /build/
 /example
+/in_one_file
 /data/local/
 /plots/comparison/
 /plots/local/
