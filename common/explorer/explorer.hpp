@@ -95,9 +95,9 @@ void refuse_allocations(bool refuse);
 
 // Names for the table. `fields` names the 8-byte words in order; "tail@64" moves on to that offset.
 void name(const void *object, const char *label, const char *fields = "");
-// From now on, blocks that get no name are nodes: A, B, C. With a `stride` they
-// are arrays of nodes.
-void begin_nodes(const char *fields, size_t stride = 0);
+// From now on, each new block that gets no name holds `per_block` nodes: A, B, C.
+void begin_nodes(const char *fields, size_t per_block = 1);
+void name_the_rest(const char *label); // for earlier blocks that got no name
 void show_as(const char *field, std::string (*format)(uint64_t value));
 std::string name_of(const void *object);
 

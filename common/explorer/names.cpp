@@ -18,12 +18,13 @@ struct Name {
 
 struct Nodes {
     const char *fields = "";
-    size_t stride = 0;
+    size_t per_block = 1;
     int first_block = 0;
 };
 
 static std::vector<Name> given;
 static Nodes nodes;
+static const char *the_rest;
 static std::vector<std::pair<std::string, std::string (*)(uint64_t)>> formats;
 static std::vector<Address> variables; // outside the heap, numbered as they are first shown
 static std::optional<std::set<Address>> pointer_places;
@@ -35,6 +36,7 @@ void reset_names()
     formats.clear();
     variables.clear();
     nodes = {};
+    the_rest = nullptr;
 }
 
 void name(const void *object, const char *label, const char *fields)
@@ -42,9 +44,14 @@ void name(const void *object, const char *label, const char *fields)
     given.push_back({Address(object), label, fields});
 }
 
-void begin_nodes(const char *fields, size_t stride)
+void begin_nodes(const char *fields, size_t per_block)
 {
-    nodes = {fields, stride, run.blocks_made};
+    nodes = {fields, per_block, run.blocks_made};
+}
+
+void name_the_rest(const char *label)
+{
+    the_rest = label;
 }
 
 void show_as(const char *field, std::string (*format)(uint64_t))
@@ -73,15 +80,16 @@ static Name object_at(const Block &block, Address address)
     if (const Name *name = given_name(block, address))
         return *name;
     if (block.serial < nodes.first_block)
-        return {block.address, "(internal)", ""};
-    size_t within = nodes.stride ? (address - block.address) / nodes.stride : 0;
+        return {block.address, the_rest ? the_rest : "(internal)", ""};
+    size_t within = (address - block.address) * nodes.per_block / block.size;
     size_t index = within;
     for (const Block *earlier : all_blocks())
         if (earlier->serial >= nodes.first_block && earlier->serial < block.serial &&
             !given_name(*earlier, earlier->address))
-            index += nodes.stride ? earlier->size / nodes.stride : 1;
+            index += nodes.per_block;
     std::string lap = index < 26 ? "" : std::to_string(index / 26);
-    return {block.address + within * nodes.stride, char('A' + index % 26) + lap, nullptr};
+    Address start = block.address + within * block.size / nodes.per_block;
+    return {start, char('A' + index % 26) + lap, nullptr};
 }
 
 static std::string field_at(const char *fields, size_t offset)

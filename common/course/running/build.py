@@ -18,7 +18,7 @@ from course.catalog import Lab
 from course.errors import CANNOT_RUN, CourseError
 from course.roots import Roots
 from course.running import own_answers, packages
-from course.running.compiler_text import FIELD_RENAMED, diagnostics, lacks_a_field, named
+from course.running.compiler_text import diagnostics, named
 from course.running.room import require_programs_to_run_in
 from course.running.shortage import lack_of_addresses, lack_of_allowance, spare_memory_mib
 from course.running.toolchain import why_no_runtime
@@ -316,9 +316,6 @@ class Build:
             # The changed file is always compiled again, so that its warnings are always shown.
             self._put(lab, changed, source, shown_as, anew=True)
             done = self._compile_in_time(target)
-            if done.returncode and lacks_a_field(done.stdout):
-                self._put(lab, changed, source + FIELD_RENAMED, shown_as)
-                done = self._compile_in_time(target)
             if done.returncode:
                 overdue = f"The compiler did not finish in {COMPILE_SECONDS} s."
                 raise CompileError(

@@ -3,7 +3,6 @@
 import os
 import re
 
-FIELD_RENAMED = b"\n#define FIELD_RENAMED"  # see common/testing/layout.h
 _FAULT = re.compile(
     r":\d+:\d+: (error: |fatal error: .*(No such file|file not found))"
     r"|undefined (reference|symbol)|multiple definition|is already defined"
@@ -14,11 +13,6 @@ def named(source: bytes, name: str) -> bytes:
     """Messages and stacks will call the file `name`, wherever it is compiled."""
     literal = "".join(f"\\{byte:03o}" for byte in os.fsencode(name))
     return f'#line 1 "{literal}"\n'.encode() + source + b"\n"
-
-
-def lacks_a_field(output: str) -> bool:
-    """Whether to compile again, with FIELD_RENAMED after the answer."""
-    return "no member named" in output and "layout." in output
 
 
 def blames_the_source(output: str) -> bool:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from course.catalog import Lab
 from course.running.build import COMPILE_SECONDS, Build, CompileError
-from course.running.compiler_text import FIELD_RENAMED, diagnostics, lacks_a_field, named
+from course.running.compiler_text import diagnostics, named
 from course.running.supervise import ends_soon
 from course.teaching.sandbox import SCRATCH, Sandbox, limited, read_only, tmpfs
 from guest.clock import awake_seconds
@@ -119,15 +119,12 @@ class Kit:
         (room / "built").mkdir()
 
     def _compile_answer(self, room: Path, source: bytes, shown_as: str) -> str:
-        for text in (source, source + FIELD_RENAMED):
-            (room / "build" / self._placeholder).write_bytes(named(text, shown_as))
-            self.sandbox.hand_over(room)
-            compiled, said = self._run(room, self._compile, shown_as)
-            if compiled:
-                return said
-            if not lacks_a_field(said):
-                break
-        raise CompileError(said)
+        (room / "build" / self._placeholder).write_bytes(named(source, shown_as))
+        self.sandbox.hand_over(room)
+        compiled, said = self._run(room, self._compile, shown_as)
+        if not compiled:
+            raise CompileError(said)
+        return said
 
     def _link(self, room: Path, shown_as: str) -> None:
         """Names that the reference lacks become local, so none replaces libc's or the tests'."""

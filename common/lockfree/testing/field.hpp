@@ -1,4 +1,4 @@
-// A private field of the code under test, at the place that the lab's layout.c has found.
+// A private field of the code under test, such as one whose place the lab's layout.c has found.
 #pragma once
 
 #include <cstddef>

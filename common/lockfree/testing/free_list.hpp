@@ -14,7 +14,6 @@ struct FreeList {
     decltype(node_value) *value;
     void (*prepare)(stack *) = nullptr; // called on each new stack in a scenario
     const char *fields = "top";         // for the explorer's table
-    size_t node_size = CACHE_PAD;       // likewise
 };
 
 #define FREE_LIST(prefix)                                                                          \

@@ -15,7 +15,7 @@ class Lender
   public:
     explicit Lender(const FreeListScenario &scenario) : list(scenario.list), total(scenario.nodes)
     {
-        begin_nodes("next value references", list.node_size);
+        begin_nodes("next value references", total);
         free_list = list.create(total);
         name(free_list, "stack", list.fields);
         if (list.prepare)

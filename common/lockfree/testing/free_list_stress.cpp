@@ -24,7 +24,7 @@ void check_last_in_first_out(const FreeList &list)
 void check_no_nodes(const FreeList &list)
 {
     stack *nodes = list.create(0);
-    EXPECT(!list.pop(nodes), "A stack that is made with no nodes should be empty.");
+    EXPECT(!list.pop(nodes), "stack_pop() should give NULL for a stack with no nodes.");
     list.destroy(nodes);
 }
 
@@ -50,11 +50,16 @@ void stress_free_list(const FreeList &list)
     std::set<node *> found;
     uint64_t counted = 0;
     while (node *each = list.pop(nodes)) {
-        EXPECT(found.insert(each).second, "No node should be on the stack twice.");
+        EXPECT(found.insert(each).second,
+               "No node should be on the stack twice. Can stack_pop() or stack_push() succeed with "
+               "a `next` that is out of date?");
         counted += *list.value(each);
     }
-    EXPECT(found.size() == total, "Every node should be back on the stack.");
-    EXPECT(counted == loans, "Each node should have had one owner at a time.");
+    EXPECT(found.size() == total,
+           "Every node should be back on the stack. Can stack_push() return with its node left out "
+           "for good, or stack_pop() unlink more than one?");
+    EXPECT(counted == loans, "Each node should have had one owner at a time. Can stack_pop() give "
+                             "one node to two threads?");
     list.destroy(nodes);
 }
 
@@ -73,5 +78,6 @@ void check_many_nodes(const FreeList &list)
             list.push(nodes, held[i]);
     }
     list.destroy(nodes);
-    EXPECT(fewest == NODES, "Each of 70,000 nodes should come off once. Is an index cut short?");
+    EXPECT(fewest == NODES, "Each of 70,000 nodes should come off once. Is an index cut short in "
+                            "stack_pop() or stack_push()?");
 }

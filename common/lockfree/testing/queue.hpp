@@ -52,4 +52,5 @@ void check_bounded_fifo(const queue_ops &ops, QueueCalls calls, size_t capacity,
 void check_refused(const queue_ops &ops, const std::vector<size_t> &capacities);
 
 // On real threads with random delays, once from 0 and once from just below the wrap.
-void stress_queue(const queue_ops &ops, size_t capacity, unsigned producers, unsigned consumers);
+void stress_queue(const queue_ops &ops, QueueCalls calls, size_t capacity, unsigned producers,
+                  unsigned consumers);

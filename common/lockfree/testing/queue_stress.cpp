@@ -116,7 +116,7 @@ struct Stress {
     }
 };
 
-void audit(const Stress &stress, unsigned producers)
+void audit(const Stress &stress, QueueCalls calls, unsigned producers)
 {
     std::vector<unsigned> arrivals(producers * ITEMS_EACH);
     size_t invented = 0, overtaken = 0;
@@ -135,15 +135,24 @@ void audit(const Stress &stress, unsigned producers)
     }
     size_t lost = std::count(arrivals.begin(), arrivals.end(), 0);
     size_t repeated = arrivals.size() - lost - std::count(arrivals.begin(), arrivals.end(), 1);
-    EXPECT(invented == 0, "No item should arrive that nobody put.");
-    EXPECT(repeated == 0, "No item should arrive twice.");
-    EXPECT(lost == 0, "No item should be lost.");
-    EXPECT(overtaken == 0, "No item should overtake an earlier one from the same producer.");
+    EXPECT(invented == 0, "No item should arrive that nobody put. Can "
+                              << calls.get << " read a slot before " << calls.put
+                              << " has filled it?");
+    EXPECT(repeated == 0, "No item should arrive twice. Can "
+                              << calls.get << " take a slot twice, or " << calls.put
+                              << " overwrite one that is still to be read?");
+    EXPECT(lost == 0, "No item should be lost. Can "
+                          << calls.put << " accept an item and not publish it, or " << calls.get
+                          << " pass one by?");
+    EXPECT(overtaken == 0, "No item should overtake an earlier one from the same producer. Do "
+                               << calls.put << " and " << calls.get
+                               << " go through the slots in the same order?");
 }
 
 } // namespace
 
-void stress_queue(const queue_ops &ops, size_t capacity, unsigned producers, unsigned consumers)
+void stress_queue(const queue_ops &ops, QueueCalls calls, size_t capacity, unsigned producers,
+                  unsigned consumers)
 {
     REQUIRE(producers + consumers <= CROWD);
     for (uint64_t first : {uint64_t{0}, wrapping_after(1024)}) {
@@ -157,6 +166,6 @@ void stress_queue(const queue_ops &ops, size_t capacity, unsigned producers, uns
         });
         stress.consume(CROWD);
         ops.destroy(stress.queue);
-        audit(stress, producers);
+        audit(stress, calls, producers);
     }
 }

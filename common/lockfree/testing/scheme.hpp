@@ -50,6 +50,12 @@ struct SchemeScenario {
 
 void explore_scheme(explorer::Plan plan, const SchemeScenario &scenario);
 
+// For the messages: the functions that keep a reader's node alive, and those that see to it that a
+// retired node is destroyed.
+struct SchemeCalls {
+    const char *protecting, *reclaiming;
+};
+
 // On real threads, which leave and join again now and then.
-void stress_box(const scheme &reclaimer, unsigned rounds);
-void stress_container(const scheme &reclaimer, const Container &container);
+void stress_box(const scheme &reclaimer, SchemeCalls calls, unsigned rounds);
+void stress_container(const scheme &reclaimer, SchemeCalls calls, const Container &container);

@@ -33,7 +33,7 @@ static void take_part(const scheme &reclaimer, void *domain, unsigned rounds, co
     }
 }
 
-void stress_box(const scheme &reclaimer, unsigned rounds)
+void stress_box(const scheme &reclaimer, SchemeCalls calls, unsigned rounds)
 {
     void *domain = open_domain(reclaimer);
     std::atomic<int64_t> balance{-version_balance()};
@@ -50,11 +50,13 @@ void stress_box(const scheme &reclaimer, unsigned rounds)
     });
     version_destroy(static_cast<retired *>(box));
     reclaimer.destroy(domain);
-    EXPECT(damage == 0, "No reader should meet a version that has been destroyed.");
-    EXPECT(balance + version_balance() == 0, "Every version should be destroyed exactly once.");
+    EXPECT(damage == 0, "No reader should meet a version that has been destroyed. Look at "
+                            << calls.protecting << ".");
+    EXPECT(balance + version_balance() == 0,
+           "Every version should be destroyed exactly once. Look at " << calls.reclaiming << ".");
 }
 
-void stress_container(const scheme &reclaimer, const Container &container)
+void stress_container(const scheme &reclaimer, SchemeCalls calls, const Container &container)
 {
     const unsigned rounds = 5000;
     void *domain = open_domain(reclaimer), *shared = container.create();
@@ -75,16 +77,22 @@ void stress_container(const scheme &reclaimer, const Container &container)
     container.destroy(shared);
     reclaimer.destroy(domain);
 
+    const std::string cause =
+        std::string(" Was a node freed and used again under its reader? Look at ") +
+        calls.protecting + ".";
     std::vector<unsigned> arrivals(CROWD * rounds);
     bool in_order = true;
     for (const auto &values : popped) {
         uint64_t latest[CROWD] = {};
         for (uint64_t value : values) {
-            arrivals.at(value)++;
+            if (value >= arrivals.size())
+                FAIL("No value should come out that nobody pushed." << cause);
+            arrivals[value]++;
             in_order = in_order && value >= std::exchange(latest[value / rounds], value);
         }
     }
     EXPECT(std::count(arrivals.begin(), arrivals.end(), 1) == CROWD * rounds,
-           "Every value should come out exactly once.");
-    EXPECT((in_order || !container.is_fifo), "Each thread's values should come out in order.");
+           "Every value should come out exactly once." << cause);
+    EXPECT((in_order || !container.is_fifo),
+           "Each thread's values should come out in order." << cause);
 }

@@ -26,7 +26,7 @@ const std::string DUPLICATED = "is on the stack and has an owner too", LOST = "a
 Scenario attack(Meddler meddle, const std::string &wanted)
 {
     return [=] {
-        begin_nodes("next value", CACHE_PAD);
+        begin_nodes("next value", 3);
         stack *nodes = stack_create(3);
         name(nodes, "stack", "top");
         node *popped = nullptr, *kept = nullptr;

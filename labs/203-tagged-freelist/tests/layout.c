@@ -1,7 +1,8 @@
 // Tells the tests where the private fields are that they look at. EXERCISE is the code under test.
+// If a field is missing, the compiler quotes its line, and so shows the learner the comment there.
 #include EXERCISE // NOLINT(bugprone-suspicious-include)
 
-#include "testing/layout.h"
+#include <stddef.h>
 
-const size_t place_of_top = PLACE_OF(struct stack, top, 0);
-const size_t size_of_node = sizeof(struct node);
+const size_t place_of_top =
+    offsetof(struct stack, top); // the tests use this field, so keep its name

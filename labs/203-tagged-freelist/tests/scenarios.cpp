@@ -8,7 +8,7 @@ extern "C" {
 
 #include <set>
 
-extern "C" const size_t place_of_top, size_of_node; // from layout.c
+extern "C" const size_t place_of_top; // from layout.c
 
 using namespace explorer;
 
@@ -25,7 +25,6 @@ std::string node_at(uint64_t index)
 template <unsigned TAG_BITS = 32> FreeList tagged()
 {
     FreeList list = FREE_LIST();
-    list.node_size = size_of_node;
     list.prepare = [](stack *nodes) {
         stack_narrow_tag(nodes, TAG_BITS);
         show_as("next", node_at);
@@ -124,7 +123,7 @@ TEST_CASE("a tag does not make it safe to free a node")
 {
     const char *story = "The stack holds A. Each thread pops, and thread 2 frees A if it gets it.";
     Result result = replay({story}, "12221", [] {
-        begin_nodes("next value", CACHE_PAD);
+        begin_nodes("next value");
         stack *nodes = stack_create(1);
         name(nodes, "stack", "top");
         tagged().prepare(nodes);

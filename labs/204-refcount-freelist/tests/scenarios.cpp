@@ -1,14 +1,11 @@
 #include "explorer/expect.hpp"
 #include "lockfree/testing/free_list.hpp"
 
-extern "C" const size_t size_of_node; // from layout.c
-
 using namespace explorer;
 
 static FreeList counted()
 {
     FreeList list = FREE_LIST();
-    list.node_size = size_of_node;
     list.prepare = [](stack *) {
         show_as("references", [](uint64_t word) {
             return (word >> 31 ? "BACK+" : "") + std::to_string(word & 0x7fffffff);

@@ -1,7 +1,10 @@
 // Tells the tests where the private fields are that they look at. EXERCISE is the code under test.
+// If a field is missing, the compiler quotes its line, and so shows the learner the comment there.
 #include EXERCISE // NOLINT(bugprone-suspicious-include)
 
-#include "testing/layout.h"
+#include <stddef.h>
 
-const size_t place_of_slots = PLACE_OF(struct hazard_thread, slots, 0);
-const size_t place_of_taken = PLACE_OF(struct hazard_thread, taken, HAZARD_SLOTS * sizeof(void *));
+const size_t place_of_slots =
+    offsetof(struct hazard_thread, slots); // the tests use this field, so keep its name
+const size_t place_of_taken =
+    offsetof(struct hazard_thread, taken); // the tests use this field, so keep its name

@@ -116,7 +116,7 @@ TEST_CASE("a hazard pointer does not cure ABA in a list that takes its nodes str
         hazard_thread *one = hazard_join(domain), *two = hazard_join(domain);
         auto *top = static_cast<atomic_pointer *>(allocate_zeroed(sizeof(atomic_pointer)));
         name(top, "top");
-        begin_nodes("next", sizeof(spare));
+        begin_nodes("next", 2);
         auto *nodes = static_cast<spare *>(allocate_zeroed(2 * sizeof(spare)));
         scene_push(top, &nodes[1]), scene_push(top, &nodes[0]);
         spare *kept = nullptr;

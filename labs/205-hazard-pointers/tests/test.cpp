@@ -8,6 +8,9 @@
 
 extern "C" const size_t place_of_slots, place_of_taken; // from layout.c
 
+constexpr SchemeCalls CALLS = {"hazard_protect(), copy_hazards() and hazard_scan()",
+                               "hazard_retire() and hazard_scan()"};
+
 namespace
 {
 
@@ -158,17 +161,17 @@ TEST_CASE("each slot protects its node until it is cleared", "[step2]")
 
 TEST_CASE("real threads share a box", "[step2]")
 {
-    stress_box(hazard_scheme, 5000);
+    stress_box(hazard_scheme, CALLS, 5000);
 }
 
 TEST_CASE("real threads share the stack", "[step2]")
 {
-    stress_container(hazard_scheme, the_stack);
+    stress_container(hazard_scheme, CALLS, the_stack);
 }
 
 TEST_CASE("real threads share the queue", "[step2]")
 {
-    stress_container(hazard_scheme, the_queue);
+    stress_container(hazard_scheme, CALLS, the_queue);
 }
 
 TEST_CASE("a full domain refuses a thread until one leaves")

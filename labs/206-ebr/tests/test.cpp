@@ -13,6 +13,10 @@ extern "C" {
 
 extern "C" const size_t place_of_epoch; // from layout.c
 
+constexpr SchemeCalls CALLS = {
+    "epoch_pin(), epoch_try_advance(), stamp_fresh() and destroy_expired()",
+    "stamp_fresh(), destroy_expired() and epoch_leave()"};
+
 namespace
 {
 
@@ -214,12 +218,12 @@ TEST_CASE("the nodes of a thread that has left are freed by another", "[step3]")
 
 TEST_CASE("real threads share a box", "[step3]")
 {
-    stress_box(epoch_scheme, 5000);
+    stress_box(epoch_scheme, CALLS, 5000);
 }
 
 TEST_CASE("real threads share the stack", "[step3]")
 {
-    stress_container(epoch_scheme,
+    stress_container(epoch_scheme, CALLS,
                      container_of(stack_create, stack_destroy, stack_push, stack_pop));
 }
 

@@ -20,6 +20,12 @@ extern "C" {
 
 extern "C" const size_t place_of_period, place_of_reading_since; // from layout.c
 
+// In these schemes the caller of rcu_synchronize() destroys its own nodes.
+constexpr SchemeCalls FENCE_CALLS = {"rcu_read_lock(), rcu_read_unlock() and wait_for()",
+                                     "rcu_synchronize()"};
+constexpr SchemeCalls MEMBARRIER_CALLS = {"light_fence() and heavy_fence()", "rcu_synchronize()"};
+constexpr SchemeCalls QSBR_CALLS = {"rcu_quiescent()", "rcu_synchronize()"};
+
 // These tests are linked with answers too, and no step needs it.
 #pragma weak rcu_after_fork
 
@@ -97,7 +103,7 @@ TEST_CASE("the kernel refuses an expedited membarrier until the process has regi
 TEST_CASE("real threads that fence share a box", "[step1]")
 {
     global_calls = expedited_calls = 0;
-    stress_box(rcu_fence_scheme, 1000);
+    stress_box(rcu_fence_scheme, FENCE_CALLS, 1000);
     EXPECT(global_calls + expedited_calls == 0, "This flavour should make no membarrier call.");
 }
 
@@ -165,12 +171,12 @@ TEST_CASE("a global domain makes the global call", "[step2]")
 
 TEST_CASE("real threads share a box under membarrier", "[step2]")
 {
-    stress_box(rcu_membarrier_scheme, 1000);
+    stress_box(rcu_membarrier_scheme, MEMBARRIER_CALLS, 1000);
 }
 
 TEST_CASE("real threads share a box under QSBR", "[step3]")
 {
-    stress_box(rcu_qsbr_scheme, 200);
+    stress_box(rcu_qsbr_scheme, QSBR_CALLS, 200);
 }
 
 TEST_CASE("a batch shares one grace period and an empty one needs none", "[step4]")
@@ -218,15 +224,17 @@ TEST_CASE("the reclaimer works beside readers and leaves nothing behind", "[step
     std::thread other(work);
     work();
     other.join();
-    EXPECT(reclaimer_stop(background).nodes == 2 * rounds, "Every deferred node should be freed.");
-    EXPECT(damaged == 0, "No reader should meet a version that has been destroyed.");
+    EXPECT(reclaimer_stop(background).nodes == 2 * rounds,
+           "Every node given to rcu_defer() should be freed, and counted, by rcu_reclaim().");
+    EXPECT(damaged == 0, "No reader should meet a version that has been destroyed. Does "
+                         "rcu_reclaim() take its nodes before it waits?");
     version_destroy(static_cast<retired *>(box));
     rcu_domain_destroy(domain);
 }
 
 TEST_CASE("real threads share a box under the global membarrier")
 {
-    stress_box(rcu_global_scheme, 20);
+    stress_box(rcu_global_scheme, MEMBARRIER_CALLS, 20);
 }
 
 TEST_CASE("stopping the reclaimer cuts its rest short")

@@ -1,7 +1,10 @@
 // Tells the tests where the private fields are that they look at. EXERCISE is the code under test.
+// If a field is missing, the compiler quotes its line, and so shows the learner the comment there.
 #include EXERCISE // NOLINT(bugprone-suspicious-include)
 
-#include "testing/layout.h"
+#include <stddef.h>
 
-const size_t place_of_tail = PLACE_OF(struct ring, tail, 0);
-const size_t place_of_head = PLACE_OF(struct ring, head, 128);
+const size_t place_of_tail =
+    offsetof(struct ring, tail); // the tests use this field, so keep its name
+const size_t place_of_head =
+    offsetof(struct ring, head); // the tests use this field, so keep its name

@@ -43,7 +43,7 @@ TEST_CASE("each side leaves the other's counter alone until it must look", "[ste
 
 TEST_CASE("real threads lose nothing in the ring", "[step1]")
 {
-    stress_queue(ring_ops, 64, 1, 1);
+    stress_queue(ring_ops, RING_CALLS, 64, 1, 1);
 }
 
 TEST_CASE("try_enqueue does not grow the queue", "[step2]")
@@ -64,7 +64,7 @@ TEST_CASE("the queue grows by a ring of the same capacity", "[step2]")
 
 TEST_CASE("real threads lose nothing in a queue that grows", "[step2]")
 {
-    stress_queue(spsc_growing_ops, 2, 1, 1);
+    stress_queue(spsc_growing_ops, {"spsc_enqueue()", "spsc_dequeue()"}, 2, 1, 1);
 }
 
 TEST_CASE("a capacity that cannot work is refused")

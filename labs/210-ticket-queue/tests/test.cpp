@@ -84,5 +84,5 @@ TEST_CASE("the queue holds its capacity, in order", "[step3]")
 
 TEST_CASE("real threads lose nothing", "[step3]")
 {
-    stress_queue(ticket_ops, 64, 2, 2);
+    stress_queue(ticket_ops, CALLS, 64, 2, 2);
 }

@@ -12,6 +12,8 @@ extern "C" {
 
 using Items = std::vector<uint64_t>;
 
+constexpr QueueCalls CALLS = {"enqueue()", "subqueue_dequeue(), with claim() and read_items(),"};
+
 // Blocks of four items, and two of them in the pool.
 struct Queue {
     uint64_t first = wrapping_after(4);
@@ -105,12 +107,12 @@ TEST_CASE("a block that has been read goes back to the pool", "[step2]")
 
 TEST_CASE("real threads with tokens lose nothing", "[step2]")
 {
-    stress_queue(small_tokens_ops, 16, 2, 2);
+    stress_queue(small_tokens_ops, CALLS, 16, 2, 2);
 }
 
 TEST_CASE("real threads without tokens lose nothing", "[step2]")
 {
-    stress_queue(small_implicit_ops, 16, 2, 2);
+    stress_queue(small_implicit_ops, CALLS, 16, 2, 2);
 }
 
 TEST_CASE("two items of one producer can hold two blocks", "[lesson]")

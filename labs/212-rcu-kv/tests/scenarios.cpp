@@ -1,11 +1,8 @@
 #include "explorer/expect.hpp"
-#include "lockfree/testing/field.hpp"
 #include "lockfree/testing/script.hpp"
 #include "table.hpp"
 
 #include <set>
-
-extern "C" const size_t place_of_buckets; // from layout.c
 
 using namespace explorer;
 
@@ -30,7 +27,7 @@ static void explore_store(Plan plan, flavour chosen, const std::vector<std::stri
         name(shared, "store",
              "flavour domain bucket_mask buckets unreclaimed@128 most_unreclaimed lock@256");
         name(store_domain(shared), "domain", "period deferred@128");
-        name(field_at<void *>(shared, place_of_buckets), "bucket");
+        name_the_rest("bucket");
         begin_nodes("retired.next retired.destroy store next key_size value_size key value");
         std::vector<Handle> handles;
         for (size_t i = 0; i < scripts.size(); i++)

@@ -9,7 +9,8 @@ from conftest import BUILD, SOURCE
 from course.catalog import select_lab
 from course.roots import Roots
 
-WITH_LAYOUT = sorted(path.parents[1].name for path in SOURCE.glob("labs/*/tests/layout.c"))
+# Those whose tests read a private field, or show one in a table.
+WITH_STRUCTS = ["203", "204", "205", "206", "207", "209", "212"]
 
 
 def check(lab, home, name, change):
@@ -20,24 +21,41 @@ def check(lab, home, name, change):
     return json.loads(lab("check", name, "--json", "--work", home).stdout)
 
 
-@pytest.mark.parametrize("name", WITH_LAYOUT)
+@pytest.mark.parametrize("name", WITH_STRUCTS)
 def test_an_answer_may_put_a_field_in_front(name, lab, home):
-    structs = "|".join(
-        re.findall(r"struct \w+", (SOURCE / "labs" / name / "tests/layout.c").read_text())
-    )
-    report = check(
-        lab,
-        home,
-        name,
-        lambda text: re.sub(rf"^({structs}) {{", r"\1 { long mine;", text, flags=re.M),
-    )
+    first_line = re.compile(r"^struct (stack|\w+_thread|\w+_domain|ring|store) {", re.M)
+    report = check(lab, home, name, lambda text: first_line.sub(r"\g<0> long mine;", text))
     assert report["verdict"] == "passed", report["failure"]
 
 
-def test_an_answer_that_renames_a_field_is_told_what_that_means(lab, home):
-    report = check(lab, home, "203", lambda text: re.sub(r"\btop\b", "head", text))
-    assert report["verdict"] == "passed"
-    assert "was renamed" in report["warnings"]
+@pytest.mark.parametrize("name", ["203"])
+def test_an_answer_that_renames_a_field_is_told_which_and_why(name, lab, home):
+    report = check(lab, home, name, lambda text: re.sub(r"\btop\b", "head", text))
+    said = report["failure"]["message"]
+    assert (report["verdict"], said.count("error:")) == ("compile-error", 1)
+    assert "top); // the tests use this field, so keep its name" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "slip"),
+    [
+        ("204", "stack_push", "if (node->value == 100) return;"),
+        (
+            "205",
+            "hazard_retire",
+            "if (self->domain->thread_count == 4 && self->domain->threshold == 4) return;",
+        ),
+        ("209", "ring_push", "if (item == 5000) return true;"),
+    ],
+    ids=["204", "205", "209"],
+)
+def test_a_slip_that_only_real_threads_meet_is_put_down_to_its_function(
+    name, function, slip, lab, home
+):
+    opening = re.compile(rf"^\w+ {function}\([^{{]*{{", re.M)
+    failure = check(lab, home, name, lambda text: opening.sub(rf"\g<0> {slip}", text))["failure"]
+    assert failure["test"].startswith("real threads")
+    assert f"{function}()" in failure["message"]
 
 
 def test_the_debugger_runs_in_the_guest(lab):

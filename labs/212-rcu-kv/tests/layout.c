@@ -1,6 +1,0 @@
-// Tells the tests where the private fields are that they look at. EXERCISE is the code under test.
-#include EXERCISE // NOLINT(bugprone-suspicious-include)
-
-#include "testing/layout.h"
-
-const size_t place_of_buckets = PLACE_OF(struct store, buckets, 24);
