@@ -1,4 +1,4 @@
-// A free list: a stack of nodes that threads borrow and give back. Several labs implement it.
+// A free list: a stack of nodes that threads borrow and give back.
 //
 // stack_push() and stack_pop() may run concurrently, in any number of threads. What a thread wrote
 // to a node before it pushed is visible to the thread that pops that node.
@@ -8,19 +8,6 @@
 
 #ifdef __cplusplus
 extern "C" {
-#endif
-
-// To hold several implementations in one program, each is compiled with its own prefix.
-#ifdef STACK_PREFIX
-#define STACK_JOIN(prefix, name) prefix##_##name
-#define STACK_NAME(prefix, name) STACK_JOIN(prefix, name)
-#define stack_create STACK_NAME(STACK_PREFIX, stack_create)
-#define stack_destroy STACK_NAME(STACK_PREFIX, stack_destroy)
-#define stack_push STACK_NAME(STACK_PREFIX, stack_push)
-#define stack_pop STACK_NAME(STACK_PREFIX, stack_pop)
-#define node_value STACK_NAME(STACK_PREFIX, node_value)
-#define stack_churn STACK_NAME(STACK_PREFIX, stack_churn)
-#define stack_corruptions STACK_NAME(STACK_PREFIX, stack_corruptions)
 #endif
 
 struct stack;

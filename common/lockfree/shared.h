@@ -1,5 +1,5 @@
-// Types for memory that threads share. C++ tests see plain types of the same layout, and touch them
-// only while no thread runs.
+// Types for memory that threads share. C++ sees plain types of the same layout, and may touch them
+// only while no other thread runs.
 #pragma once
 
 #include <stdalign.h>

@@ -121,8 +121,8 @@ int channel_connect(struct channel *channel, const char *host, uint16_t port, in
     if (error)
         return FAIL_WITH(
             reason, error,
-            "cannot connect to %.100s, TCP port %u: %s. Is the same lab running there with "
-            "--listen?",
+            "cannot connect to %.100s, TCP port %u: %s. Is the same program running there "
+            "with --listen?",
             host, port, strerror(error));
     return 0;
 }

@@ -18,7 +18,8 @@ void meeting_begin(struct meeting *meeting, const struct rdma_options *options, 
     if (options->listen) {
         must(listener = channel_listen(options->listen_address, &port, reason), reason);
         if (!quietly)
-            warnx("listening on TCP port %u; run this lab with --connect on the other host", port);
+            warnx("listening on TCP port %u; run this program with --connect on the other host",
+                  port);
     } else if (!options->connect) {
         port = 0;
         must(listener = channel_listen(LOOPBACK, &port, reason), reason);

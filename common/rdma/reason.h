@@ -1,4 +1,4 @@
-// In the RDMA labs a function that returns an int gives 0, or a negative errno and a reason.
+// In the RDMA code a function that returns an int gives 0, or a negative errno and a reason.
 #pragma once
 
 #include "base/status.h"

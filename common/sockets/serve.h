@@ -1,4 +1,4 @@
-// The life of a server: an example, or a benchmark that is run with --serve.
+// The life of a server, from the port that it is given to the signal that stops it.
 #pragma once
 
 #include <stdint.h>

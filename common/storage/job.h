@@ -1,7 +1,7 @@
 // A job joins a source of operations, which says what to read and write, to an engine, which moves
 // the bytes.
 //
-// Each storage lab supplies an engine. The simplest one is:
+// The simplest engine is:
 //
 //     struct io_request *request = &job->requests[0];
 //     job_start(job);
@@ -9,8 +9,7 @@
 //         job_done(job, request, transfer(request));
 //     job_stop(job);
 //
-// A program supplies the source: a lab's example has one that copies a file, and its benchmark one
-// that writes blocks and checks them.
+// A program supplies the source, such as one that copies a file.
 //
 // From job_next() to job_done() a request and its buffer belong to the engine, and before and
 // after to the source, which will overwrite the buffer. If the source allows it, threads may make
@@ -52,8 +51,8 @@ struct io_source {
     void (*done)(struct io_job *job, struct io_request *request, int error);
     void *context; // for those two
 
-    // Optional, for a source that keeps time. See the functions of the same names below. Only lab
-    // 104's engine calls `submitted`.
+    // Optional, for a source that keeps time. See the functions of the same names below. An engine
+    // need not call `submitted`.
     void (*start)(struct io_job *job);
     void (*stop)(struct io_job *job);
     void (*submitted)(struct io_job *job, struct io_request *request);
@@ -111,7 +110,7 @@ static inline unsigned round_size(unsigned depth)
     return depth < 64 ? (depth + 3) / 4 : 16;
 }
 
-// The kernel has accepted the request. Calling this splits a benchmark's latency in two.
+// The kernel has accepted the request. Calling this lets a source split its latency in two.
 void job_submitted(struct io_job *job, struct io_request *request);
 
 #ifdef __cplusplus

@@ -52,7 +52,7 @@ bool uring_is_available(char reason[REASON_SIZE])
     // The same release brought this feature bit and the plain read and write opcodes.
     if (parameters.features & IORING_FEAT_RW_CUR_POS)
         return true;
-    snprintf(reason, REASON_SIZE, "this kernel's io_uring is too old; the labs need Linux 5.6");
+    snprintf(reason, REASON_SIZE, "this kernel's io_uring is too old; this needs Linux 5.6");
     return false;
 }
 

@@ -1,4 +1,4 @@
-// The two files of `example SOURCE DESTINATION`, for the copiers of labs 101 to 107.
+// The two files of `example SOURCE DESTINATION`, for a program that copies one to the other.
 //
 // A function that fails says why, removes the copy and ends the program. The copy gets its name
 // only when it is whole and on the disk, so not even kill -9 or a power cut leaves a part of it

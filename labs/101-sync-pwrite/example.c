@@ -1,7 +1,7 @@
 // example SOURCE DESTINATION
 //
 // Copies a file with pread and pwrite, one block at a time. When it ends the copy's name is only in
-// memory, so a power cut could still lose the copy. Lab 106 sees to that.
+// memory, so a power cut could still lose the copy. A sync of its folder would prevent that.
 #include "copy.h"
 #include "sync_io.h"
 

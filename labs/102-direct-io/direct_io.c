@@ -2,7 +2,7 @@
 
 // O_DIRECT changes where the bytes go: between the caller's buffer and the device, with no copy in
 // the page cache. It does not change when they are safe. The device has a cache of its own, so
-// both engines here need the same sync as lab 101's.
+// both engines here need the same sync as buffered I/O.
 #include "direct_io.h"
 
 #include "sync_io.h"
@@ -74,7 +74,7 @@ int direct_io_run(struct io_job *job)
         error = run_with_o_direct(job);
     if (error == -EOPNOTSUPP)
         return job_skip(job, error,
-                        "this filesystem refuses O_DIRECT; use a folder on ext4 or XFS (--dir)");
+                        "this filesystem refuses O_DIRECT; use a folder on ext4 or XFS");
     return error;
 }
 

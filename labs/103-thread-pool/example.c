@@ -1,7 +1,7 @@
 // example SOURCE DESTINATION
 //
-// Copies a file with a pool of threads. Each task is one turn of lab 101's loop, so THREADS blocks
-// are on their way at once.
+// Copies a file with a pool of threads. Each task is one turn of sync_io_run()'s loop, so THREADS
+// blocks are on their way at once.
 #include "copy.h"
 #include "pool.h"
 #include "sync_io.h"

@@ -19,7 +19,7 @@ typedef void uring_preparer(struct io_uring_sqe *sqe, const struct io_job *job,
 struct uring_engine {
     struct io_uring ring; // with at least workload.depth entries
     struct io_job *job;
-    uring_preparer *prepare; // uring_io_prepare(), until lab 107 brings its own
+    uring_preparer *prepare; // uring_io_prepare(), unless the caller brings its own
     unsigned in_flight;      // entries queued or submitted whose completion has not been reaped
 };
 
@@ -36,7 +36,7 @@ int uring_io_drive(struct uring_engine *engine);
 void uring_io_abandon(struct io_uring *ring, unsigned in_flight);
 
 // The engine: keeps workload.depth requests in flight. It returns -EINVAL for a SYNC_EACH policy,
-// which is lab 106's subject.
+// since it makes no sync between writes.
 int uring_io_run(struct io_job *job);
 
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-// Lab 105's engine with io_uring's optional features. workload.engine_options says which.
+// The engine of uring_io.h with io_uring's optional features. workload.engine_options says which.
 #pragma once
 
 #include "uring_io.h"

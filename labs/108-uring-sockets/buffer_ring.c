@@ -10,7 +10,7 @@ static void lend(struct buffer_ring *pool, struct buffer *buffer)
     io_uring_buf_ring_add(pool->entries, buffer->bytes, pool->capacity,
                           (unsigned short)(buffer - pool->buffers),
                           io_uring_buf_ring_mask(pool->count), 0);
-    // A release store of the ring's tail, and no system call: the producer's half of lab 209.
+    // A release store of the ring's tail, and no system call: we are this ring's one producer.
     io_uring_buf_ring_advance(pool->entries, 1);
     pool->lent++;
 }

@@ -1,4 +1,4 @@
-// An echo server: every byte that a client sends comes back, in order. This lab has two of them.
+// An echo server: every byte that a client sends comes back, in order.
 #pragma once
 
 #include <stdint.h>

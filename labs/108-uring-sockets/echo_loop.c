@@ -181,7 +181,7 @@ static int create(void **server, const struct echo_settings *settings)
     };
     TAILQ_INIT(&echo->connections);
     // The kernel's share of the work waits until this thread asks for completions, and is done in a
-    // batch; see lab 107.
+    // batch.
     int error = io_uring_queue_init(ENTRIES, &echo->ring,
                                     IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_DEFER_TASKRUN);
     if (error) {

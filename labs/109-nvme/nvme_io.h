@@ -68,7 +68,7 @@ void drive_close(struct drive *drive);
 // the drive.
 int drive_read(struct drive *drive, uint64_t first, uint32_t count, void *buffer);
 
-// ---- The parts of those, which the tests also try alone. ----
+// ---- The parts of those, which can also be called alone. ----
 
 int identify_namespace(int fd, uint32_t id, uint8_t identity[IDENTITY_SIZE]);
 void decode_namespace(const uint8_t identity[IDENTITY_SIZE], struct nvme_namespace *space);

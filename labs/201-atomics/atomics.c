@@ -1,6 +1,6 @@
 // SOLUTION to lab 201. To write it yourself first, run: ./lab start 201
 
-// The building blocks of every later lab: read-modify-write, the CAS loop, release and acquire, and
+// The building blocks of lock-free code: read-modify-write, the CAS loop, release and acquire, and
 // the full fence. Each operation has the weakest order that is right, and says why.
 #include "atomics.h"
 

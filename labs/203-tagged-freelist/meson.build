@@ -2,7 +2,8 @@
 churns = {}
 foreach prefix : ['wide', 'mutex', 'tagged'] + (ck.found() ? ['rival'] : [])
   churns += {prefix: static_library(prefix + '-churn', churn, prefix == 'tagged' ? exercise : [],
-    c_args: lto + aligned + ['-DSTACK_PREFIX=' + prefix], include_directories: common_includes)}
+    c_args: lto + aligned + ['-DSTACK_PREFIX=' + prefix, '-include', 'lockfree/prefixed_free_list.h'],
+    include_directories: common_includes)}
 endforeach
 mutex_stack = declare_dependency(sources: 'bench/mutex_stack.c', link_with: churns['mutex'])
 tagged_stack = declare_dependency(link_with: churns['tagged'])

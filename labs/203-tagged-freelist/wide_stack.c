@@ -8,7 +8,7 @@
 // this uses the older __sync builtin, which is a full barrier and never a lock: cmpxchg16b on
 // x86-64 (with -mcx16), and on arm64 casp or a loop of ldxp and stxp.
 #define STACK_PREFIX wide
-#include "lockfree/free_list.h"
+#include "lockfree/prefixed_free_list.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 // Hazard pointers: a reader says which node it is about to use, and nobody frees a
 // node that is named.
 //
-// Why it is right: the reader and the reclaimer follow Dekker's pattern, from lab 201.
+// Why it is right: the reader and the reclaimer follow Dekker's pattern of a store, then a load.
 //
 //     reader                          reclaimer
 //     store the node in a slot        unlink the node

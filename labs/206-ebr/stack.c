@@ -24,8 +24,8 @@ bool stack_pop(struct stack *stack, struct epoch_thread *self, uint64_t *value)
     epoch_pin(self);
     // Acquire: pairs with the release in stack_push(), so that we see the node's fields.
     void *top = atomic_load_explicit(&stack->top, memory_order_acquire);
-    // Acquire on failure: as above, for the top that it found. The explorer cannot see why success
-    // needs it too: C11 does not let failure have the stronger order.
+    // Acquire on failure: as above, for the top that it found. A model checker cannot see why
+    // success needs it too: C11 does not let failure have the stronger order.
     while (top &&
            !atomic_compare_exchange_weak_explicit(&stack->top, &top, ((struct node *)top)->next,
                                                   memory_order_acquire, memory_order_acquire))

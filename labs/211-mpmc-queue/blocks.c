@@ -1,6 +1,6 @@
 // The pool is handed out once, by a counter. After that its blocks go round through the free list
-// of lab 204, whose nodes must stay allocated, and do. A block from the heap goes back to the heap,
-// so the memory of a burst is returned.
+// of free_list.h, whose nodes must stay allocated, and do. A block from the heap goes back to the
+// heap, so the memory of a burst is returned.
 #include "blocks.h"
 
 #include <stdlib.h>

@@ -17,7 +17,7 @@ struct index {
     struct entry entries[];
 };
 
-// A position is a count of items from `first`, and may wrap, as a ticket of lab 210 does.
+// A position is a count of items from `first`, and may wrap round to 0.
 static inline bool position_precedes(uint64_t a, uint64_t b)
 {
     return a - b > UINT64_MAX / 2;

@@ -1,7 +1,7 @@
 // example [--listen | --connect HOST]
 //
 // Opens an RDMA port and registers a buffer at each end, and asks whether the two could talk. It
-// uses TCP for that: the connection itself is lab 302's.
+// uses TCP for that: it makes no RDMA connection.
 #include "two_ends.h"
 
 #include <arpa/inet.h>

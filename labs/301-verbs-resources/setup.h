@@ -58,7 +58,7 @@ static inline double port_rate(const struct port *port)
 // All zeros is an empty set.
 struct resources {
     struct ibv_pd *domain;
-    struct ibv_comp_channel *events; // on which both queues can wake a sleeper: see lab 303
+    struct ibv_comp_channel *events; // on which both queues can wake a sleeper
     struct ibv_cq *send_completions, *receive_completions;
     char *buffer; // page-aligned, and zeroed
     struct ibv_mr *region;

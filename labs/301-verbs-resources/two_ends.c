@@ -33,10 +33,7 @@ void two_ends_open(struct two_ends *ends, int argc, char **argv, const char *ope
     // Try the port before anyone waits for us. It cannot stay open across the fork.
     char reason[REASON_SIZE];
     if (port_open(&ends->port, choice, reason))
-        errx(EXIT_CANNOT_RUN,
-             "%s. Fastpath Labs has a virtual machine with one: in the course's folder, put ./lab "
-             "vm -- in front of %s",
-             reason, argv[0]);
+        errx(EXIT_CANNOT_RUN, "%s", reason);
     port_close(&ends->port);
 
     meeting_begin(&ends->meeting, &options, false);

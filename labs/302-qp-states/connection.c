@@ -15,7 +15,7 @@ struct qp_settings qp_defaults(void)
         .receive_depth = 16,
         .mtu = IBV_MTU_4096,
         .timeout = 14,    // 67 ms
-        .retry_count = 7, // which Soft-RoCE takes as for ever: see lab 306
+        .retry_count = 7, // which Soft-RoCE takes as for ever
         .rnr_timer = 12,  // 0.64 ms
         .rnr_retry = 7,   // for ever
     };

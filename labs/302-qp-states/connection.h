@@ -1,4 +1,4 @@
-// One end of a reliable connection: a queue pair, with the resources of lab 301 behind it. It is
+// One end of a reliable connection: a queue pair, with the resources of setup.h behind it. It is
 // for one thread at a time.
 //
 // Functions that return an int give 0, or a negative errno and a sentence in `reason`.
@@ -32,7 +32,7 @@ struct qp_settings {
     uint32_t max_inline;
     enum ibv_mtu mtu; // at most this; the port may allow less
     uint8_t service_level;
-    // Lab 306 explains these four.
+    // When to send again, and how often: see ibv_modify_qp(3).
     uint8_t timeout, retry_count, rnr_timer, rnr_retry;
 };
 

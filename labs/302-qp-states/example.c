@@ -1,7 +1,7 @@
 // example [--listen | --connect HOST]
 //
 // Connects two queue pairs by hand, one state at a time, and sends one message to show that it has
-// worked. connection_establish() is the same steps in one call, and the later labs use that.
+// worked. connection_establish() is the same steps in one call.
 #include "qp_states.h"
 #include "rdma/spin.h"
 #include "two_ends.h"
@@ -10,7 +10,7 @@
 
 static const char greeting[] = "Hello through a queue pair";
 
-// Lab 303 explains these three.
+// The least that it takes to move one message.
 static void post_receive(struct connection *connection)
 {
     const struct ibv_mr *region = connection->resources.region;

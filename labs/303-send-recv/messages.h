@@ -1,4 +1,4 @@
-// Sending and receiving on a connection of lab 302.
+// Sending and receiving on a reliable connection.
 //
 // Functions that return an int give 0, or a negative errno and a sentence in connection->reason.
 #pragma once

@@ -3,7 +3,7 @@
 // `offset` counts from the start of the peer's buffer. Each call returns when its request has
 // completed, and expects no other send to be outstanding. It gives 0, or a negative errno and a
 // sentence in connection->reason: -ERANGE, with nothing sent, if the peer's buffer ends too soon.
-// Our own side, which is `from`, `to` or `old`, has to pass lab 303's check_pieces().
+// Our own side, which is `from`, `to` or `old`, has to pass check_pieces() in messages.h.
 #pragma once
 
 #include "messages.h"

@@ -1,7 +1,7 @@
 // SOLUTION to lab 307. To write it yourself first, run: ./lab start 307
 
 // The connection manager finds the peer by its IP address, carries the connection information, and
-// makes lab 302's changes of state.
+// takes the queue pair through its states.
 //
 // A call that involves the network only starts something. Its result comes later, as an event:
 //

@@ -1,4 +1,4 @@
-// Lab 302's connection, made by the connection manager, librdmacm. An end is for one thread at a
+// A reliable connection, made by the connection manager, librdmacm. An end is for one thread at a
 // time.
 //
 //     client                      server
@@ -45,7 +45,7 @@ struct cm_end {
     struct rdma_cm_id *id;
     struct cm_event last; // the latest event
     bool disconnected;    // RDMA_CM_EVENT_DISCONNECTED has come
-    // For lab 303's functions. Its `port`, `mine` and `theirs` are not used.
+    // For the functions of messages.h. Its `port`, `mine` and `theirs` are not used.
     struct connection connection;
 };
 
@@ -84,7 +84,7 @@ int cm_take_request(struct cm_end *listener, struct cm_end *end);
 int cm_accept(struct cm_end *end, const void *private_data, size_t size);
 int cm_reject(struct cm_end *end, const void *private_data, size_t size);
 
-// As lab 303's wait_sleeping(), but it also notices a peer that disconnects or dies. What had
+// As wait_sleeping(), but it also notices a peer that disconnects or dies. What had
 // arrived by then is still delivered. Each request that is left gives -ECONNRESET, with
 // `completion` filled in, and its buffer is then ours again. Post nothing more once
 // end->disconnected is set: Soft-RoCE does not flush a receive that is posted after that.

@@ -1,4 +1,4 @@
-// All that one program has for talking to many peers: one set of lab 301's resources, a buffer that
+// All that one program has for talking to many peers: one set of setup.h's resources, a buffer that
 // is cut into slots, and its queue pairs. It is for one thread at a time, and takes the
 // asynchronous events of its port's context, so have no other taker.
 //
@@ -32,7 +32,7 @@ struct endpoint {
     struct endpoint_settings settings;
     struct resources resources;
     uint32_t slots, slot_size; // for receiving. The send slots lie behind these.
-    // One for each queue pair, for lab 302's functions. They have no resources of their own.
+    // One for each queue pair, for qp_states.h's functions. They have no resources of their own.
     struct connection *ends;
     bool *has_stopped; // for each: it is in ERR, and will take no more from the shared queue
     bool has_wr_calls; // they were all created with send_ops_flags, for the ibv_wr_ calls

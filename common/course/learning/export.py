@@ -28,6 +28,23 @@ clean:
 .PHONY: clean
 """
 
+# A line of a header that declares a function, or one or more variables, which the linker will see.
+_EXTERNAL = re.compile(
+    rb"^(?:__attribute__.*\)\) )?(?!static |typedef |struct \w+;)"
+    rb"[a-z][\w *]*[ *](\w+(?:, \w+)*)[(;]",
+    re.M,
+)
+_WHY_RENAMED = (
+    b"\n// The linker sees these with a prefix, so the rest of a program may use the same names.\n"
+)
+
+
+def _with_prefixed_symbols(header: bytes) -> bytes:
+    """Unlike a macro, the pragma cannot turn a call of the user's own function into one of ours."""
+    names = [name for found in _EXTERNAL.findall(header) for name in found.split(b", ")]
+    pragmas = [b"#pragma redefine_extname %s fastpath_%s\n" % (name, name) for name in names]
+    return header + _WHY_RENAMED + b"".join(pragmas) if names else header
+
 
 def _makefile(lab: Lab, compiled: list[str]) -> bytes:
     lines = textwrap.wrap(
@@ -86,7 +103,11 @@ def export(roots: Roots, lab: Lab, folder: Path, *, mine: bool) -> int:
     }
     files = FlatFiles(roots.source, lab, _answer(roots, lab) if mine else None, earlier)
     licence = (roots.source / "LICENSE").read_bytes()
-    contents = files.contents | {"LICENSE": licence, "Makefile": _makefile(lab, files.compiled)}
+    contents = {
+        name: _with_prefixed_symbols(text) if name.endswith(".h") else text
+        for name, text in files.contents.items()
+    }
+    contents |= {"LICENSE": licence, "Makefile": _makefile(lab, files.compiled)}
     _write_new(folder, contents)
     whose = "your" if mine else "the reference's"
     print(printable(f"Wrote {len(contents)} files to {folder}, with {whose} {lab.exercise}."))

@@ -15,7 +15,7 @@ from course.running.build import Build, CompileError
 from course.running.cases import SCENARIO_CPU_SECONDS
 from course.running.supervise import Ending, supervise
 
-EXCUSE = "explorer cannot see"
+EXCUSE = "model checker cannot see"
 _WEAKER = {
     "acquire": ["relaxed"],
     "release": ["relaxed"],

@@ -2,7 +2,7 @@
 #include "measure/metrics.h"
 #include "tag_width.h"
 
-// stack_churn() for the other implementations; see STACK_PREFIX.
+// stack_churn() for the other implementations; see prefixed_free_list.h.
 enum verdict wide_stack_churn(struct trial *trial);
 enum verdict mutex_stack_churn(struct trial *trial);
 enum verdict rival_stack_churn(struct trial *trial);

@@ -1,6 +1,6 @@
 // The free list behind a mutex, to compare with.
 #define STACK_PREFIX mutex
-#include "lockfree/free_list.h"
+#include "lockfree/prefixed_free_list.h"
 
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 // The rival: Concurrency Kit's stack for many producers and consumers, inlined from its header.
 #define STACK_PREFIX rival
-#include "lockfree/churn.h"
+#include "lockfree/prefixed_free_list.h"
 
 #include <ck_stack.h>
 #include <stdlib.h>

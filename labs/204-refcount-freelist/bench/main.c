@@ -1,7 +1,7 @@
 #include "lockfree/churn.h"
 #include "measure/metrics.h"
 
-// stack_churn() for lab 203's implementations; see STACK_PREFIX.
+// stack_churn() for lab 203's implementations; see prefixed_free_list.h.
 enum verdict tagged_stack_churn(struct trial *trial);
 enum verdict mutex_stack_churn(struct trial *trial);
 

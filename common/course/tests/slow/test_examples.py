@@ -108,11 +108,44 @@ def test_an_export_is_flat_and_builds_with_both_compilers(number, lab, home):
 
 
 @pytest.mark.parametrize("number", LABS)
+def test_an_export_defines_what_it_declares_and_all_under_a_prefix(number, lab, home):
+    assert lab("export", number, "out").returncode == 0
+    script = "cc -D_GNU_SOURCE -c *.c && nm -gj --defined-only *.o"
+    defined = run("sh", "-c", script, cwd=home / "out").stdout.split()
+    headers = "".join(header.read_text() for header in (home / "out").glob("*.h"))
+    declared = re.findall(r"fastpath_\w+", headers) + ["pwrite", "pwrite64"] * (number == 401)
+    assert set(defined) == {"main", *declared}
+
+
+OWN_STACK = """
+int stack_push(int value) { return value + 1; }
+#define stack_push free_list_push
+#include "free_list.h"
+#undef stack_push
+int main(void)
+{
+    struct stack *stack = stack_create(1);
+    free_list_push(stack, stack_pop(stack));
+    return stack_pop(stack) ? stack_push(41) : 0;
+}
+"""
+
+
+@pytest.mark.parametrize("number", [203])
+def test_a_program_may_have_a_function_with_the_name_of_an_exported_one(number, lab, home):
+    assert lab("export", number, "out").returncode == 0
+    (home / "out/example.c").write_text(OWN_STACK)
+    for compiler in ("gcc", "clang"):
+        assert run("make", "-B", f"CC={compiler}", "-C", home / "out").returncode == 0
+        assert run(home / "out/example").returncode == 42
+
+
+@pytest.mark.parametrize("number", LABS)
 def test_the_headers_of_an_export_give_cpp_the_names_that_c_defines(number, lab, home):
     assert lab("export", number, "out").returncode == 0
     out, exercise = home / "out", LABS[number].exercise
     assert run("cc", "-D_GNU_SOURCE", "-c", exercise, "-o", "c.o", cwd=out).returncode == 0
-    defined = re.findall(r" T (\w+)", run("nm", "c.o", cwd=out).stdout)
+    defined = re.findall(r" T fastpath_(\w+)", run("nm", "c.o", cwd=out).stdout)
     private = ("index.h", "mpmc_private.h", "log_private.h")  # which have atomics
     text = "".join(f'#include "{h.name}"\n' for h in out.glob("*.h") if h.name not in private)
     declared = "".join(h.read_text() for h in out.glob("*.h") if h.name not in private)
@@ -121,7 +154,7 @@ def test_the_headers_of_an_export_give_cpp_the_names_that_c_defines(number, lab,
     (out / "user.cpp").write_text(text)
     done = run("c++", "-c", "user.cpp", "-o", "cpp.o", cwd=out)
     assert done.returncode == 0, done.stderr
-    assert set(used) <= set(re.findall(r" U (\w+)", run("nm", "cpp.o", cwd=out).stdout))
+    assert set(used) <= set(re.findall(r" U fastpath_(\w+)", run("nm", "cpp.o", cwd=out).stdout))
 
 
 def test_the_aba_happens_on_every_run(built):
