@@ -157,6 +157,14 @@ def test_the_headers_of_an_export_give_cpp_the_names_that_c_defines(number, lab,
     assert set(used) <= set(re.findall(r" U fastpath_(\w+)", run("nm", "cpp.o", cwd=out).stdout))
 
 
+@pytest.mark.parametrize("number", [205])
+def test_a_node_whose_retired_is_not_first_does_not_compile(number, lab, home):
+    assert lab("export", number, "out").returncode == 0
+    example = home / "out/example.c"
+    example.write_text(example.read_text().replace("struct prices {", "struct prices { int mine;"))
+    assert "must be the first field of struct prices" in run("make", "-C", home / "out").stderr
+
+
 def test_the_aba_happens_on_every_run(built):
     one_core = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
     outputs = {run(*through, built(202) / "example").stdout for through in [[], one_core] * 100}
