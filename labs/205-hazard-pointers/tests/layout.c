@@ -1,10 +1,11 @@
 // Tells the tests where the private fields are that they look at. EXERCISE is the code under test.
 // If a field is missing, the compiler quotes its line, and so shows the learner the comment there.
+// With the macro offsetof, gcc would bury that under a list of system headers.
 #include EXERCISE // NOLINT(bugprone-suspicious-include)
 
 #include <stddef.h>
 
 const size_t place_of_slots =
-    offsetof(struct hazard_thread, slots); // the tests use this field, so keep its name
+    __builtin_offsetof(struct hazard_thread, slots); // tests use this field, so keep its name
 const size_t place_of_taken =
-    offsetof(struct hazard_thread, taken); // the tests use this field, so keep its name
+    __builtin_offsetof(struct hazard_thread, taken); // tests use this field, so keep its name

@@ -33,7 +33,7 @@ def test_an_answer_that_renames_a_field_is_told_which_and_why(name, lab, home):
     report = check(lab, home, name, lambda text: re.sub(r"\btop\b", "head", text))
     said = report["failure"]["message"]
     assert (report["verdict"], said.count("error:")) == ("compile-error", 1)
-    assert "top); // the tests use this field, so keep its name" in said
+    assert "top); // tests use this field, so keep its name" in said
 
 
 @pytest.mark.parametrize(
