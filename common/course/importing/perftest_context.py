@@ -37,6 +37,8 @@ _PASSING = re.compile(
     r"(?i)0x[\da-f]+|\b[\da-f]{12,}\b|\b(pid|fd|run|repeat|round|iteration|try)\W*\d+"
     r"|\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d(\.\d+)?"
 )
+# All that it says of --rate_limit, and not the rate.
+_RATE_IS_LIMITED = re.compile(r".*providing SW rate limit|Setting burst size to tx depth.*")
 _COMMAND = re.compile(r"(?:.*[ /])?ib_(?:send|write|read|atomic)_(?:bw|lat)((?: .*)?)")
 # These say where, for how long or how to report, or else the header repeats them.
 _ACCOUNTED_FOR = re.compile(
@@ -66,7 +68,9 @@ class Context:
 
     def add_command(self, words: str) -> None:
         """Its other words are hosts, or the values of options."""
-        for option, value in re.findall(r" (-\S+)((?: \d+[a-zA-Z]?(?!\S))?)", words):
+        for option, value in re.findall(
+            r" (-\S+)( (?:\d+\.?\d*[a-zA-Z]?|[a-zA-Z]{1,2})(?!\S))?", words
+        ):
             if option in ("-C", "--report-cycles"):
                 raise RefusedError("with -C its times are in cycles, whatever its heading says")
             if not _ACCOUNTED_FOR.fullmatch(option):
@@ -84,8 +88,11 @@ def _ends(lines: list[str]) -> str:
     return fingerprint(sorted(set(re.findall(r"\b(?:LID|GID:) (\S+)", "\n".join(lines)))))
 
 
-def context_of(header: list[str], others: list[str], *, is_latency: bool) -> Context:
-    """`header` is the block below the title. The spaces in each line are single ones."""
+def context_of(header: list[str], others: list[str], run: str, *, is_latency: bool) -> Context:
+    """`header` is the block below the title. The spaces in each line are single ones.
+
+    `run` tells this run from all others, and stands for a value that the file does not give.
+    """
     context, unknown, remarks = Context(), [], []
     for line in (line for line in header if not _NOISE.fullmatch(line)):
         if line.startswith("Test with events"):
@@ -101,7 +108,9 @@ def context_of(header: list[str], others: list[str], *, is_latency: bool) -> Con
         if command := _COMMAND.fullmatch(line):
             context.add_command(command[1])
             continue
-        if _GPU.search(line):
+        if _RATE_IS_LIMITED.fullmatch(line):
+            context.workload.setdefault("rate_limit", f"unknown-{run}")
+        elif _GPU.search(line):
             context.workload["memory"] = "gpu"
         elif _OTHER_MEMORY.search(line):
             context.workload.setdefault("memory", "special")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from course.importing.perftest_context import CLEARING_UP, context_of
-from course.importing.sample import RefusedError, Sample, supported
+from course.importing.sample import RefusedError, Sample, fingerprint, supported
 
 TITLE = re.compile(
     r"^[ \t]*(Send(?:_imm)?|RDMA_Write(?:_imm)?|RDMA_Read|Atomic \w+)"
@@ -32,6 +32,7 @@ _COLUMNS = {
     "99% percentile[usec]": ("p99", 1.0),
     "99.9% percentile[usec]": ("p99.9", 1.0),
 }
+_ONE_SAMPLE = re.compile(r"(t_min|t_max|t_typical|.* percentile)\[usec\]")
 _HEADING = re.compile(r"#\w+|(?:BW \w+|[\d.]+% percentile|\w+) ?\[[^]]+\]|tps average")
 
 
@@ -125,6 +126,12 @@ def _check_arithmetic(row: dict[str, float], values: dict[str, float]) -> None:
         raise RefusedError(f"at {size:.0f} bytes its t_typical is not between t_min and t_max")
 
 
+def _is_in_cycles(row: dict[str, float]) -> bool:
+    """Under -C the heading still says usec, but each of these is a whole count, or half of one."""
+    times = [value for name, value in row.items() if _ONE_SAMPLE.fullmatch(name)]
+    return bool(times) and all((2 * time).is_integer() for time in times)
+
+
 def _samples(run: _Run) -> list[Sample]:
     operation = run.title[1].lower().removeprefix("rdma_").replace("_imm", "-imm")
     operation = _OPERATIONS.get(operation, operation)
@@ -132,8 +139,13 @@ def _samples(run: _Run) -> list[Sample]:
     workload = {"test": f"{operation}-{'lat' if is_latency else 'bw'}"}
     if modes := (run.title[2] + run.title[4]).replace(" Post List", "").split():
         workload["mode"] = "-".join(modes).lower()
-    context = context_of(run.header, run.others, is_latency=is_latency)
+    context = context_of(
+        run.header, run.others, fingerprint([run.others, run.rows]), is_latency=is_latency
+    )
     emulated = context.setting.get("device", "").startswith(("rxe", "siw"))
+
+    if all(map(_is_in_cycles, run.rows)) and any(row.get("t_max[usec]") for row in run.rows):
+        raise RefusedError("its times are whole or half cycles, as with -C, and not microseconds")
 
     samples = []
     for row in run.rows:

@@ -22,6 +22,7 @@ LATENCY, WRITE = re.findall(r"(?s)-+\n +\S+ \w+ Test\n.*?#bytes.*?\n-+\n", text_
 ]
 AGAIN = WRITE.replace("49.30", "49.31").replace("QPN 0x0013", "QPN 0x0099")
 GPU = "initializing CUDA\n[pid = {0}, dev = {1}] device name = [A]\nallocated GPU buffer at 0x{0}\n"
+IN_CYCLES = " 2 200 45374.00 511988.50 47113.50 59467.10 9282.99 456851.50 511988.50"  # by -C
 FREED = "deallocating GPU buffer 00007f0000000000\ndestroying current CUDA Ctx\n"
 
 
@@ -102,6 +103,25 @@ def test_perftest_in_another_setting_has_repeats_of_its_own(old, new, filed):
 )
 def test_the_same_run_of_perftest_is_a_repeat(again, filed):
     assert filed(WRITE, again) == {"305": [2]}
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["\x1b[31mThe QP failed to accept HW rate limit, providing SW rate limit \x1b[0m"] * 2,
+        [" Setting burst size to tx depth = 128"] * 2,
+        [f"$ ib_write_bw --rate_limit {rate} server" for rate in (2.5, 7.5)],
+        [f"$ ib_write_bw --rate_limit 5 --rate_units {unit} server" for unit in "Mg"],
+    ],
+    ids=range(4),
+)
+def test_runs_whose_rates_may_differ_are_no_repeats_and_no_lab_s(said, filed):
+    assert filed(f"{said[0]}\n{WRITE}", f"{said[1]}\n{AGAIN}") == {"imp": [1, 1]}
+
+
+def test_runs_at_one_known_rate_are_repeats(filed):
+    said = "$ ib_write_bw --rate_limit=5 server\n Setting burst size to tx depth = 128\n"
+    assert filed(said + WRITE, said + AGAIN) == {"imp": [2]}
 
 
 def test_in_one_file_each_run_has_its_own_messages(filed):
@@ -224,9 +244,10 @@ def test_report_both_gives_the_total():
         (WRITE[: WRITE.index(" #bytes")] * 2 + table_of(WRITE) * 2, "client and server are mixed"),
         (WRITE.removesuffix(DASHES) + table_of(WRITE).split("\n")[1], "--run_infinitely"),
         ("$ ib_send_lat -C server\n" + LATENCY, "cycles"),
+        (re.sub(r"(?m)^ 64 .*", IN_CYCLES, LATENCY), "cycles"),
         (LATENCY.replace(" 64  ", "#, cycles\n 64  "), "cycles"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_form_that_cannot_be_trusted_is_named(text, cause):
     with pytest.raises(RefusedError, match=cause):
