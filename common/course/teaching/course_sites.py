@@ -8,10 +8,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
-from course.errors import CourseError, one_line
+from course.errors import CourseError
 from course.teaching.entries import UNREADABLE, Entry
 
 _CANVAS = re.compile(
@@ -45,7 +45,7 @@ class HandIn:
     passing_mark: str = ""
 
 
-def _text_of(entry: Entry, limit: int) -> str:
+def text_of(entry: Entry, limit: int) -> str:
     with entry.open() as stream:
         return stream.read(limit).decode("utf-8-sig", errors="replace")
 
@@ -94,7 +94,7 @@ def _blackboard(entries: list[Entry]) -> Iterator[HandIn]:
     for entry, found in named:
         if entry.name == f"{found['attempt']}.txt":
             with suppress(CourseError, *UNREADABLE):
-                user = re.match(r".*\((.+)\)", _text_of(entry, 1000))
+                user = re.match(r".*\((.+)\)", text_of(entry, 1000))
                 if user and found["head"].endswith(f"_{user[1]}"):
                     users[found["head"]] = user[1]
     for entry, found in named:
@@ -113,7 +113,7 @@ def _gradescope(entries: list[Entry]) -> Iterator[HandIn]:
     by_name = {entry.name: entry for entry in entries}
     if _GRADESCOPE not in by_name:
         return
-    text = _text_of(by_name[_GRADESCOPE], _MOST_METADATA).replace("\r\n", "\n")
+    text = text_of(by_name[_GRADESCOPE], _MOST_METADATA).replace("\r\n", "\n")
     for name, block in re.findall(r"^(submission_\d+):\n((?:(?: .*)?\n)*)", text + "\n", re.M):
         submitters = re.search(r"^  :submitters:\n((?:  [ -].*\n)*)", block, re.M)
         for person in re.split(r"(?m)^(?= +- )", submitters[1])[1:] if submitters else ():
@@ -129,23 +129,6 @@ def from_sites(entries: list[Entry]) -> list[HandIn]:
         taken = {hand_in.entry.path for hand_in in found}
         found += site([entry for entry in entries if entry.path not in taken])
     return found
-
-
-def with_namesakes_apart(hand_ins: list[HandIn]) -> list[HandIn]:
-    marks = defaultdict(set)
-    for hand_in in hand_ins:
-        marks[hand_in.student].add(hand_in.passing_mark)
-    for student in (name for name, theirs in marks.items() if len(theirs) > 1):
-        print(
-            f"{len(marks[student])} submissions have the name {one_line(student)}, so each gets a "
-            "row of its own. Nothing in this download says which is whose in another."
-        )
-    return [
-        replace(each, student=f"{each.student} ({each.passing_mark})")
-        if len(marks[each.student]) > 1 and each.passing_mark
-        else each
-        for each in hand_ins
-    ]
 
 
 def from_github_classroom(folder_name: str, entries: list[Entry]) -> list[HandIn]:

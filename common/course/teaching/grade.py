@@ -149,7 +149,7 @@ def grade(roots: Roots, labs: list[Lab] | None, request: Request) -> int:
     if any(lab.withheld for lab in course):
         raise CourseError("this is a handout; grade in the course that it was made from", BAD_USAGE)
     ours = [book.folder.resolve(), book.table.resolve(), book.earlier.resolve()]
-    submissions = submissions_in(request.submissions, course, ours)
+    submissions = submissions_in(request.submissions, course, ours, book.students())
     labs = labs or [lab for lab in course if any(s.has_answered(lab) for s in submissions)]
     if not labs:
         raise CourseError(

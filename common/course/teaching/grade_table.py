@@ -87,6 +87,9 @@ class GradeTable:
         shortened = row if row and row[self._column["student"]] == number else None
         return self._graded.get((plain(student), lab), shortened)
 
+    def students(self) -> set[str]:
+        return {student for student, _ in self._graded}
+
     def result(self, student: str, lab: str) -> list[str] | None:
         """The cells from the verdict on."""
         row = self._row(student, lab)

@@ -102,11 +102,13 @@ class Gradebook:
     def _feedback_of(self, student: str) -> Path:
         return self.folder / f"{student}.txt"
 
+    def students(self) -> set[str]:
+        return GradeTable(self.table).students()
+
     def require_readable(self, students: list[str]) -> None:
         """For before the grading, which takes long."""
         for folder in (self.table.parent, self.folder):
             require_writable(folder)
-        GradeTable(self.table)
         for student in students:
             _Feedback(self._feedback_of(student))
 

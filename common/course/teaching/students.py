@@ -13,6 +13,7 @@ from course.teaching import course_sites
 from course.teaching.course_sites import HandIn
 from course.teaching.entries import UNREADABLE, Entry, OnDisk, why_unreadable
 from course.teaching.likeness import COPY_MARKS
+from course.teaching.namesakes import Namesakes
 
 OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".xz", ".bz2")
 _MOST_WRAPPINGS = 4
@@ -45,18 +46,20 @@ def _download_in(entry: Entry) -> tuple[list[Entry], int]:
     return (inside, len(students)) if 2 * len(named) >= len(inside) else ([], 0)
 
 
-def _hand_ins(folder_name: str, entries: list[Entry], labs: list[Lab]) -> Iterator[HandIn]:
+def _hand_ins(
+    folder_name: str, entries: list[Entry], labs: list[Lab], namesakes: Namesakes
+) -> Iterator[HandIn]:
     named = course_sites.from_sites(entries)
     clones = [] if named else course_sites.from_github_classroom(folder_name, entries)
-    yield from course_sites.with_namesakes_apart(named) + clones
     taken = {hand_in.entry.path for hand_in in named + clones}
-    rest = [entry for entry in entries if entry.path not in taken]
+    rest = [e for e in entries if e.path not in taken and not namesakes.take_worksheet(e)]
+    yield from namesakes.apart(named) + clones
     counts = [_download_in(entry)[1] for entry in rest]
     # Otherwise it is a folder for each student, in which a file has kept the site's name.
     has_downloads = named or len(rest) == 1 or max(counts, default=0) > 1
     for entry, count in zip(rest, counts, strict=True):
         if count and has_downloads:
-            yield from _hand_ins(entry.name, _download_in(entry)[0], labs)
+            yield from _hand_ins(entry.name, _download_in(entry)[0], labs, namesakes)
         elif hand_in := _by_own_name(entry, labs):
             yield hand_in
         else:
@@ -80,11 +83,13 @@ def _top_entries(top: Path) -> tuple[str, list[Entry]]:
     return top.stem, entries
 
 
-def students_in(top: Path, labs: list[Lab], ignored: list[Path]) -> dict[str, list[HandIn]]:
+def students_in(
+    top: Path, labs: list[Lab], ignored: list[Path], graded: set[str]
+) -> dict[str, list[HandIn]]:
     name, entries = _top_entries(top)
     entries = [e for e in entries if not (isinstance(e, OnDisk) and e.file.resolve() in ignored)]
     students = defaultdict(list)
-    for hand_in in _hand_ins(name, entries, labs):
+    for hand_in in _hand_ins(name, entries, labs, Namesakes(graded)):
         # It names a file of feedback. And macOS writes an accent apart from its letter.
         student = unicodedata.normalize("NFC", re.sub(r"^\.|[/\0]", "_", hand_in.student))
         students[student].append(hand_in)

@@ -1,6 +1,7 @@
 """Finds each student's answer to a lab, among all that they have handed in."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
@@ -20,7 +21,8 @@ _MOST_C_FILES = 1000
 _MOST_BYTES = 200 << 20
 _DEEPEST = 100
 _ZIP_DEPTH = 2
-_COURSE_FOLDERS = ("common", "build", "labs", "demos")  # where a meson.build is beside them
+# Where a meson.build is beside them.
+_COURSE_FOLDERS = ("common", "build", "labs", "tools", "bench", "demos", "tests")
 
 
 @dataclass(frozen=True)
@@ -215,6 +217,9 @@ def _attempts(hand_ins: list[HandIn], labs: list[Lab]) -> list[_Attempt]:
     return [attempts[when] for when in sorted(attempts, key=str, reverse=True)]
 
 
-def submissions_in(top: Path, labs: list[Lab], ignored: list[Path]) -> list[Submission]:
-    students = students_in(top, labs, ignored)
+def submissions_in(
+    top: Path, labs: list[Lab], ignored: list[Path], graded: Iterable[str] = ()
+) -> list[Submission]:
+    """`graded` has the students who are in the gradebook already."""
+    students = students_in(top, labs, ignored, set(graded))
     return [Submission(student, _attempts(theirs, labs)) for student, theirs in students.items()]

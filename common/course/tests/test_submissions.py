@@ -242,6 +242,53 @@ def test_two_students_are_never_one(names, tmp_path):
     assert sorted(answers.values()) == [ANN, BOB]
 
 
+def from_moodle(top, files, graded=()):
+    submissions = submissions_in(laid_out(top, files), list(LABS.values()), [], graded)
+    return [submission.student for submission in submissions]
+
+
+def worksheet(first, delimiter):
+    people = [("Ann Doe", "ann"), ("Ann Doe", "anne"), ("Bob", "bob")]
+    rows = [["Identifier", "Full name", "Email address", "Status"]] + [
+        [f'"Participant {number}"', f'"{name}"', f"{user}@example.org", '"Late; by 1, day"']
+        for number, (name, user) in enumerate(people, first)
+    ]
+    return "\ufeff" + "".join(delimiter.join(row) + "\r\n" for row in rows)
+
+
+@pytest.mark.parametrize("delimiter", ",;")
+@pytest.mark.parametrize("within", ["", "download/"])
+def test_moodle_s_worksheet_follows_namesakes_through_a_term(delimiter, within, tmp_path, capsys):
+    ann, anne = "Ann Doe (ann@example.org)", "Ann Doe (anne@example.org)"
+    for first, present, expected in [
+        (10, [0], [ann]),
+        (20, [1], [anne]),
+        (30, [0, 1], [ann, anne]),
+    ]:
+        names = [f"Ann Doe_{first + n}" for n in present] + [f"Bob_{first + 2}"]
+        files = {f"{within}{name}_assignsubmission_file/sync_io.c": ANN for name in names}
+        files["Grades-CS-Week-7.csv"] = worksheet(first, delimiter)
+        assert from_moodle(tmp_path / str(first), files) == [*expected, "Bob"]
+    assert not capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("graded", "student", "says"),
+    [
+        (["Ann Doe (10)", "Ann Doe (11)"], "Ann Doe (21)", "does not say which"),
+        (["Ann Doe (ann@example.org)"], "Ann Doe (21)", "does not say which"),
+        (["Ann Doe"], "Ann Doe", "by name alone"),
+    ],
+)
+def test_without_a_worksheet_no_namesake_is_filed_in_silence(
+    graded, student, says, tmp_path, capsys
+):
+    files = {"Ann Doe_21_assignsubmission_file/sync_io.c": ANN}
+    assert from_moodle(tmp_path, files, graded) == [student]
+    said = capsys.readouterr().out
+    assert says in said and "grading worksheet" in said
+
+
 @pytest.mark.parametrize(
     ("names", "cause"),
     [
