@@ -20,6 +20,7 @@ from course.roots import COMMAND, Roots
 from course.running import guests, packages, shortage
 from course.running.blame import cause_of
 from course.running.room import choose_temporary_folder
+from course.running.toolchain import for_answers
 from course.teaching.several import check_labs
 from guest import GuestError, NoGuestError
 
@@ -106,6 +107,8 @@ def _dispatch(roots: Roots, arguments: list[str]) -> int:
     shortage.raise_soft_limits()
     choose_temporary_folder(roots.build)
     _make_sure_of_packages(roots, given)
+    if given.command in ("check", "grade", "debug", "replay"):
+        roots = for_answers(roots)
     match given.command:
         case "vm":
             return guests.vm(given)

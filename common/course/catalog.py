@@ -90,6 +90,7 @@ class Lab:
     reads_own_drive: bool = False  # its program takes --drive
     example: Example = field(default_factory=Example)
     withheld: bool = False  # in a handout: the starter stands where the reference would
+    reference_calls: list[str] = field(default_factory=list)  # in a handout: see answer_text.py
 
     @property
     def name(self) -> str:

@@ -88,6 +88,7 @@ class Guest:
         self._share, self._wire = share and share.resolve(), wire
         self._disk, self._has_drives = disk, drives
         self._fixed_addresses = fixed_addresses
+        self.patience = 1  # by which those who run tests here stretch their deadlines
         self._start(kvm=qemu.kvm_should_work())
 
     def _start(self, *, kvm: bool) -> None:

@@ -14,7 +14,7 @@ from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError
 from course.learning.answer_text import as_compiled, unfollowed_calls
 from course.roots import Roots, shown
 from course.running.blame import Conditions, Control, MachineError, confirmed
-from course.running.build import Build, CompileError, SanitizerUnavailableError
+from course.running.build import Build, CompileError, SanitizerUnavailableError, Variant
 from course.running.cases import CaseResult, run_case, run_together
 from course.running.guests import obstacles_for
 from course.running.places import Place, place_for_tests
@@ -36,6 +36,12 @@ class Report:
     in_guest: bool = False
     options: list[str] = field(default_factory=list)  # that lead another command to this answer
     waits_for: Lab | None = None  # in a handout: the earlier lab whose answer is what fails
+    built: tuple[Build, set[str]] | None = None  # with a sanitizer, and its undefined symbols there
+
+    def note(self, build: Build, variant: Variant) -> None:
+        self.warnings = variant.warnings or self.warnings
+        if build.sanitizer:
+            self.built = build, variant.undefined
 
     @staticmethod
     def unchecked(lab: Lab, file: str, verdict: str, why: str) -> "Report":
@@ -202,7 +208,7 @@ def check_once(
                 return replace(report, failure=CaseResult("", "compile-error", str(messages)))
             else:
                 programs.append(Tests(build, variant.executable, place, control))
-                report.warnings = variant.warnings or report.warnings
+                report.note(build, variant)
         if not programs:
             return replace(report, steps=["skipped"] * len(lab.steps))
         run_steps(report, programs, alone=alone)
@@ -214,10 +220,12 @@ def own_up_to_blind_spots(report: Report, source: bytes) -> None:
     failure = report.failure
     if not failure or not failure.test or failure.verdict == "not-written":
         return
-    if not (names := unfollowed_calls(source, report.lab, failure.test)):
-        return
     if re.match(r"Crash: (AddressSanitizer|\S+ runtime error)", failure.message):
         return  # which is a bug whatever the calls are
+    build, undefined = report.built or (None, set())
+    in_tests = build.defined_by_tests(report.lab) if build else set()
+    if not (names := unfollowed_calls(source, report.lab, failure.test, undefined, in_tests)):
+        return
     cause = (
         f"The tests cannot follow {' or '.join(names)}, so they cannot tell whether this answer is "
         "right. Use the calls that the step's comment names. This is what the test saw:"

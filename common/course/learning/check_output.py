@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import textwrap
-from dataclasses import asdict
 
 from course.errors import printable
 from course.learning.check import Report
@@ -12,6 +11,7 @@ from course.roots import COMMAND
 
 _STEP_WORDS = {"not-written": "not written yet", "not-reached": "-", "endless-loop": "endless loop"}
 _COMPILER_LINES = 30
+_FAILURE_KEYS = ("test", "verdict", "message", "output")
 
 
 def _indented(text: str) -> str:
@@ -40,7 +40,7 @@ def _conclusion(report: Report) -> list[str]:
     failure, number = report.failure, report.lab.number
     if failure is None and report.skips:
         return [
-            "Skipped: not all of the checks could run here, which says nothing against your code.",
+            "Skipped: this machine could not tell whether your code is right.",
             *map(_indented, report.skips),
         ]
     if failure is None:
@@ -106,7 +106,7 @@ def as_json(report: Report) -> str:
                 {"number": step.number, "title": step.title, "verdict": verdict}
                 for step, verdict in zip(report.lab.steps, report.steps, strict=True)
             ],
-            "failure": asdict(report.failure) if report.failure else None,
+            "failure": report.failure and {key: vars(report.failure)[key] for key in _FAILURE_KEYS},
             "skips": report.skips,
             "warnings": report.warnings,
             "in_guest": report.in_guest,

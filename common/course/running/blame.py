@@ -1,10 +1,12 @@
 """Tells an answer's failure from the machine's.
 
-Lack of memory, a limit, a signal or a stall can make a right answer fail in almost any words. So a
-failure counts only if it comes again, while the reference passes and the machine lacks nothing.
+Lack of memory, a limit, a signal or a stall can make a right answer fail. A failure that none of
+these explains counts, however rare it is. Any other counts only if it comes again, while the
+reference passes and the machine lacks nothing. If it does not come again, the verdict is unknown.
 """
 
 import errno
+import os
 import re
 import signal
 import subprocess
@@ -19,7 +21,7 @@ from course.catalog import Lab
 from course.errors import CANNOT_RUN, CourseError, one_line
 from course.running import shortage
 from course.running.cases import CaseResult, ended_by
-from course.running.compiler_text import blames_the_source
+from course.running.compiler_text import blames_the_source, needs_gcc
 from course.running.places import OUT_OF_TIME
 from course.running.room import lack_of_room
 from guest import EmulatorError, GuestError
@@ -33,6 +35,16 @@ _PROVES_A_BUG = re.compile(
     r"^Replay: |Sanitizer: \S*(use-after|buffer-overflow|attempting double-free)", re.M
 )
 _REFUSALS = (errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.EFBIG)
+_LACKS = (*_REFUSALS, errno.ENOSPC, errno.EDQUOT, errno.ENOBUFS, errno.EIO, errno.ETIMEDOUT)
+_SOUNDS_LIKE_A_LACK = re.compile(
+    "|".join(rf"\b{errno.errorcode[n]}\b|(?<!\w)-{n}\b|{os.strerror(n)}" for n in _LACKS)
+    + r"|\bNULL\b|nullptr|bad_alloc|(?i:retry counter exceeded)|This is not true: "
+)
+# It also reports a signal, which anybody may have sent, and its own lack of memory.
+_SANITIZER_S_FINDING = re.compile(
+    r"Crash: (\S+ runtime error|\w+Sanitizer: "
+    r"(?![A-Z]{3,4}\b|stack-overflow|.*(failed|out of memory|limit)))"
+)
 # RuntimeError: a thread cannot start, or an answer has nested folders too deeply to clear up.
 TROUBLE = (CourseError, GuestError, OSError, MemoryError, RuntimeError, subprocess.SubprocessError)
 
@@ -49,6 +61,14 @@ class MachineError(CourseError):
 
 class _ReferenceFailsError(MachineError):
     """It shows that the machine is at fault, but not how."""
+
+
+class _UnknownError(MachineError):
+    """The answer may be at fault as well, so a pass at another try would prove nothing."""
+
+    def __init__(self, failure: CaseResult, doubt: str) -> None:
+        said = f'The test "{failure.test}" did not pass, but {doubt}.'
+        super().__init__(f"{said} It said: {_brief(failure.message)}")
 
 
 def _speaks_for_itself(failure: CaseResult) -> bool:
@@ -78,26 +98,43 @@ def require_pass(on_reference: CaseResult | None) -> None:
         raise _ReferenceFailsError(f"the reference itself does not pass here: {_brief(said)}")
 
 
+def _may_be_the_machine_s(failure: CaseResult) -> bool:
+    """Wrong data, a broken rule of an observer and a sanitizer's finding cannot be."""
+    if failure.verdict in ("failed", "unsupported"):
+        return failure.is_late or bool(_SOUNDS_LIKE_A_LACK.search(failure.message))
+    return not _SANITIZER_S_FINDING.match(failure.message)
+
+
 def confirmed(first: CaseResult, again: Callable[[], CaseResult], control: Control) -> CaseResult:
-    """One test's result. A failure is run again, in turns with the reference."""
-    if first.verdict in ("passed", "skipped") or not _needs_repeating(first):
-        return first
-    require_pass(control(first.test))
-    results = [first]
-    for _ in range(_MOST_REPEATS):
-        results.append(result := again())
-        if result.verdict == "skipped" or not _needs_repeating(result):
+    """One test's result. A doubtful failure is run again, in turns with the reference."""
+    doubtful = None
+    for turn in range(1 + _MOST_REPEATS):
+        result = again() if turn else first
+        if result.verdict == "passed" and doubtful:
+            continue
+        if result.verdict in ("passed", "skipped") or not _needs_repeating(result):
             return result
-        if result.verdict != "passed":
-            require_pass(control(first.test))
-        # An answer can bring such a signal on itself, but then it does so every time.
-        telling = [result for result in results if result.message not in _FROM_OUTSIDE]
-        failures = [result for result in telling if result.verdict != "passed"]
-        if len(failures) == 2:
-            return failures[0]
-        if telling and not failures:
-            break
-    return next((result for result in results if result.verdict == "passed"), first)
+        require_pass(on_reference := control(first.test))
+        if result.message in _FROM_OUTSIDE:
+            continue
+        if not _may_be_the_machine_s(result):
+            return result
+        if result.is_late and result.is_guest_slow and not on_reference:
+            raise _UnknownError(
+                result,
+                "the guest is so slow that a right answer could miss a deadline too. Close other "
+                "programs, or use a machine with KVM",
+            )
+        if doubtful:
+            return doubtful
+        doubtful = result
+    if doubtful:
+        raise _UnknownError(
+            doubtful,
+            f"only once in {1 + _MOST_REPEATS} runs. That may be a rare bug, or a machine that was "
+            "short of time or memory. Check again when the machine is idle",
+        )
+    return first  # An answer can bring a kill on itself, but then it does so every time.
 
 
 class _Turns:
@@ -166,6 +203,11 @@ class Conditions:
             return True
         if cause := lack_of_room(self.folders, failure.message):
             raise MachineError(cause)
+        if failure.verdict == "compile-error" and needs_gcc(failure.message):
+            raise MachineError(
+                "clang lacks an extension that this answer uses. It needs gcc, with g++ and their "
+                f"sanitizers. clang said: {_brief(failure.message)}"
+            )
         if _speaks_for_itself(failure):
             return True
         # With ample memory, a test that is ended for lack of it has taken it all by itself.
@@ -195,6 +237,8 @@ class Conditions:
                 except TROUBLE as error:
                     if type(error) is CourseError and blames_the_source(str(error)):
                         raise  # one of the course's own files does not compile
+                    if type(error) is _UnknownError and not cause_of(error, kills):
+                        raise
                     trouble = self._explained(error, kills)
         raise trouble
 

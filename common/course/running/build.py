@@ -57,6 +57,7 @@ class Variant:
 
     executable: Path
     warnings: str
+    undefined: set[str]  # the symbols that the exercise takes from elsewhere
 
 
 @cache
@@ -79,6 +80,11 @@ def _jobs() -> list[str]:
 def _objects_of_exercise(target: Path) -> list[Path]:
     objects = target.parent.glob(f"{target.name}.*p/*.c.o")
     return [path for path in objects if path.name.endswith(("-variant.c.o", "layout.c.o"))]
+
+
+def _symbols(which: str, files: list[Path]) -> set[str]:
+    listed = subprocess.check_output(["nm", "-gP", which, *files], stderr=subprocess.DEVNULL)
+    return set(re.findall(r"(?m)^(\w+) [A-Za-z]\b", os.fsdecode(listed)))
 
 
 class Build:
@@ -176,6 +182,14 @@ class Build:
         self._quietly_built("build.ninja")
         listing: list[str | Path] = ["ninja", "-C", self.folder, "-t", "commands", target]
         return os.fsdecode(subprocess.check_output(listing))
+
+    def defined_by_tests(self, lab: Lab) -> set[str]:
+        """The symbols of all that an answer is linked with, but for the system's libraries."""
+        target = self.folder / "labs" / f"{lab.number}-variant-test"
+        link = self.commands_of(f"labs/{target.name}").splitlines()[-1]
+        files = {self.folder / name for name in re.findall(r"(?<= )\w\S*\.[ao]\b", link)}
+        with self._locked():
+            return _symbols("--defined-only", list(files - {*_objects_of_exercise(target)}))
 
     def _quietly_built(self, name: str) -> Path:
         target = self.folder / name
@@ -326,9 +340,10 @@ class Build:
                     f"{shown_as} includes {borrowed}. An answer may include the course's headers, "
                     "and none of its other files."
                 )
+            undefined = _symbols("--undefined-only", _objects_of_exercise(target))
             private, executable = self._copy_of(target, lab, kind)
         with private:
-            yield Variant(executable, diagnostics(done.stdout))
+            yield Variant(executable, diagnostics(done.stdout), undefined)
 
     @contextmanager
     def reference(self, lab: Lab, kind: str) -> Iterator[Path]:

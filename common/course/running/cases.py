@@ -43,6 +43,8 @@ _EXPLORER_SAYS = "the explorer's verdict: "
 # The CPU time that makes an endless loop. The slowest test or scenario uses under a tenth of it.
 TEST_CPU_SECONDS = 5
 SCENARIO_CPU_SECONDS = 30
+# No test that runs there gives up on a wait sooner.
+_LEAST_WAIT_IN_GUEST, _LEAST_WAIT_ON_HOST = 1, 10
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class CaseResult:
     verdict: str  # docs/instructors.md lists them
     message: str = ""
     output: str = ""  # the end of what the code printed
+    is_late: bool = False  # one of the test's own waits may have run out
+    is_guest_slow: bool = False
 
 
 def _text(element: ElementTree.Element | None) -> str:
@@ -97,9 +101,9 @@ def _describe_unwritten(step: str, file: str, shown_as: str) -> tuple[str, str]:
 
 
 def _read_report(report: bytes) -> ElementTree.Element | None:
-    """None unless the test case came to its end."""
+    """The last test case, or None unless it came to its end."""
     try:
-        case = ElementTree.fromstring(report).find(".//TestCase")
+        case = ElementTree.fromstring(report).find(".//TestCase[last()]")
     except (
         ElementTree.ParseError,
         LookupError,
@@ -151,16 +155,34 @@ def _attempt(
 ) -> tuple[Attempt, bool]:
     """Also whether the tests' own main() has vouched for a pass: see common/testing/main.cpp."""
     seal = secrets.token_hex(16)
-    arguments = [*arguments, "--reporter", "xml", "--out", REPORT_FILE]
+    arguments = [*arguments, "--reporter", "xml", "--durations", "yes", "--out", REPORT_FILE]
     done = place.attempt(tests, arguments, seal, _ENVIRONMENT, cpu_limit)
     before, found, after = done.ending.output.partition(f"sealed {seal}\n")
     return replace(done, ending=replace(done.ending, output=before + after)), bool(found)
 
 
+def _result(name: str, done: Attempt, place: Place, shown_as: str) -> CaseResult:
+    ending, case = done.ending, _read_report(done.report)
+    verdict, message = _judge(ending, case, shown_as)
+    if verdict in ("passed", "skipped", "not-written") or message == ending.output.strip():
+        return CaseResult(name, verdict, message)
+    printed = re.split(
+        r"^(?:={10,}|\w+Sanitizer:| *#0 |end of stack|.*: runtime error:)",
+        _IF_IT_HANGS.sub("", ending.output),
+        flags=re.M,
+    )[0]
+    output = "\n".join(line[:200] for line in printed.strip().splitlines()[-_SHOWN_LINES:])
+    timing = None if case is None else case.find("OverallResult[@durationInSeconds]")
+    least_wait = _LEAST_WAIT_IN_GUEST if place.is_guest else _LEAST_WAIT_ON_HOST
+    taken = "" if timing is None else timing.attrib["durationInSeconds"]
+    is_late = bool(re.fullmatch(r"\d+(\.\d*)?", taken)) and float(taken) >= least_wait
+    return CaseResult(name, verdict, message, output, is_late, ending.is_guest_slow)
+
+
 def run_together(
     place: Place, tests: Path, names: list[str], shown_as: str
 ) -> dict[str, CaseResult]:
-    """Those that pass in one process, and one that then hangs. In a guest, a process is slow."""
+    """Those that pass in one process, and one that then fails. In a guest, a process is slow."""
     arguments = [as_filter(*names), "--abort", "--order", "decl"]
     done, is_sealed = _attempt(place, tests, arguments, TEST_CPU_SECONDS)
     parser: ElementTree.XMLPullParser[ElementTree.Element] = ElementTree.XMLPullParser(["start"])
@@ -176,14 +198,16 @@ def run_together(
     passed = [name for name in names if begun.get(name)]
     if is_sealed and not done.ending.status:
         return {name: CaseResult(name, "passed") for name in passed}
-    # A leak or a skip belongs to one of them, and this run cannot tell which.
-    if "skipped: " in done.ending.output or passed == names:
+    if "skipped: " in done.ending.output:  # this run cannot tell whose skip it is
         return {}
-    # Only a sealed run counts, so those before the failure get one of their own.
-    results = run_together(place, tests, passed, shown_as) if passed else {}
-    if done.ending.hang and not done.ending.has_stalled:
-        verdict, message = _judge(done.ending, None, shown_as)
-        results |= {name: CaseResult(name, verdict, message) for name in begun.keys() - passed}
+    # Only a sealed run counts, so those before the failure get one of their own. After a leak each
+    # gets one, and the last answers for a leak that does not come again.
+    is_leak = passed == names
+    results = run_together(place, tests, passed, shown_as) if passed and not is_leak else {}
+    for name in names[-1:] if is_leak else begun.keys() - passed:
+        result = _result(name, done, place, shown_as)
+        if result.verdict != "passed" and not done.ending.has_stalled:
+            results[name] = result
     return results
 
 
@@ -203,16 +227,6 @@ def run_case(build: Build, place: Place, tests: Path, name: str, shown_as: str) 
             break
     else:
         return CaseResult(name, "skipped", build.why_unavailable(done.ending.output))
-    ending = done.ending
-    verdict, message = _judge(ending, _read_report(done.report), shown_as)
-    if verdict == "passed" and not is_sealed:
-        verdict, message = "crash", _UNSEALED
-    if verdict in ("passed", "skipped", "not-written") or message == ending.output.strip():
-        return CaseResult(name, verdict, message)
-    printed = re.split(
-        r"^(?:={10,}|\w+Sanitizer:| *#0 |end of stack|.*: runtime error:)",
-        _IF_IT_HANGS.sub("", ending.output),
-        flags=re.M,
-    )[0]
-    last_lines = [line[:200] for line in printed.strip().splitlines()[-_SHOWN_LINES:]]
-    return CaseResult(name, verdict, message, "\n".join(last_lines))
+    result = _result(name, done, place, shown_as)
+    is_forged = result.verdict == "passed" and not is_sealed
+    return CaseResult(name, "crash", _UNSEALED) if is_forged else result

@@ -20,6 +20,12 @@ def blames_the_source(output: str) -> bool:
     return bool(_FAULT.search(output))
 
 
+def needs_gcc(output: str) -> bool:
+    """Whether clang has refused one of gcc's extensions. A missing brace reads much like one."""
+    refusals = r"error: (function definition is not allowed here|.*will never be supported)"
+    return bool(re.search(refusals, output)) and "expected '}'" not in output
+
+
 def diagnostics(output: str) -> str:
     """What the compiler said, without colours or ninja's own lines."""
     plain = re.sub(r"\x1b\[[0-9;]*[mK]", "", output)

@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import math
 import os
 import signal
 import sys
@@ -9,17 +10,22 @@ from functools import cache
 from pathlib import Path
 
 from course.catalog import Lab
-from course.errors import BAD_USAGE, CourseError
+from course.errors import BAD_USAGE, FAILED, CourseError
 from course.roots import shown
 from course.running.build import Build
 from course.running.supervise import OUTPUT_LIMIT, Ending, from_shell
 from guest import NoGuestError
+from guest.clock import awake_seconds
 from guest.launch import run_alone, run_as_pair, wants_guest, why_no_device
 from guest.machine import Guest, prerequisites
 
 # A test's own waits end after 5 s, so only code that waits with no deadline gets this far.
 CASE_SECONDS = 10
 _PROCESS_SECONDS = 120
+# A fixed piece of work, and more than it takes in an emulated guest on an idle machine.
+_YARDSTICK = ["sh", "-c", "i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done"]
+_YARDSTICK_SECONDS = 0.4
+_TOO_SLOW = 5  # times that
 
 
 def obstacle(build: Build, lab: Lab) -> str | None:
@@ -90,26 +96,46 @@ def guest_for_tests(build: Build, lab: Lab) -> Guest | None:
     return guest
 
 
+def _slowness(guest: Guest) -> int:
+    started, nowhere = awake_seconds(), bytearray().extend
+    guest.run(
+        _YARDSTICK,
+        folder=Path("/"),
+        environment={},
+        output=(nowhere, nowhere),
+        seconds=_PROCESS_SECONDS,
+    )
+    return math.ceil((awake_seconds() - started) / _YARDSTICK_SECONDS)
+
+
 def supervise_in(
     guest: Guest, command: list[str], folder: Path, environment: dict[str, str]
 ) -> Ending:
-    """As supervise(), but it cannot look inside, and so knows a hang only by the clock."""
+    """As supervise(), but it cannot look inside, and so knows a hang only by the clock.
+
+    A guest that turns out to be slow is given more time from then on, and its hang does not count.
+    """
     output = bytearray()
 
     def keep(data: bytes) -> None:
         output.extend(data[: max(0, OUTPUT_LIMIT - len(output))])
 
     # A case that hangs prints its stack and ends itself: see common/testing/main.cpp.
-    limit = ["timeout", "--foreground", "-s", "KILL", str(_PROCESS_SECONDS)]
+    limit = ["timeout", "--foreground", "-s", "KILL", str(_PROCESS_SECONDS * guest.patience)]
     status = guest.run(
         limit + command,
         folder=folder,
-        environment=environment | {"FASTPATH_CASE_SECONDS": str(CASE_SECONDS)},
+        environment=environment | {"FASTPATH_CASE_SECONDS": str(CASE_SECONDS * guest.patience)},
         output=(keep, keep),
-        seconds=2 * _PROCESS_SECONDS,
+        seconds=2 * _PROCESS_SECONDS * guest.patience,
     )
     hang = "timeout" if status in (124, 128 + signal.SIGKILL) else None
-    return Ending(from_shell(status), output.decode(errors="replace"), hang, guest.has_stalled)
+    has_stalled = guest.has_stalled
+    slowness = _slowness(guest) if hang or status == FAILED else 1
+    if hang and slowness > 2 * guest.patience:
+        has_stalled, guest.patience = True, slowness
+    said = output.decode(errors="replace")
+    return Ending(from_shell(status), said, hang, has_stalled, slowness > _TOO_SLOW)
 
 
 def vm(given: argparse.Namespace) -> int:

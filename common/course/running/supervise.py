@@ -31,6 +31,7 @@ class Ending:
     output: str
     hang: str | None  # "deadlock", "endless-loop" or "timeout"
     has_stalled: bool = False  # the guest was kept from running, so its waits may have ended early
+    is_guest_slow: bool = False  # steadily, and so much that a test's own waits may run out
 
 
 def from_shell(status: int) -> int:

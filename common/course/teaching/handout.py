@@ -7,6 +7,7 @@ from pathlib import Path
 
 from course.catalog import Lab, all_labs
 from course.errors import BAD_USAGE, DONE, CourseError, printable
+from course.learning.answer_text import calls_in
 from course.learning.starter import starter_of
 from course.manifest import FOLDERS, MANIFEST, as_manifest, note_on_strays, own_files, with_folders
 from course.roots import COMMAND, Roots, shown
@@ -47,7 +48,9 @@ def _withhold(files: dict[str, bytes], lab: Lab) -> None:
     for name in _TELLING:
         _remove(files, folder + name)
     files[folder + lab.exercise] = starter_of(lab).encode()
-    files[f"{folder}lab.toml"] = b"withheld = true\n" + files[f"{folder}lab.toml"]
+    calls = calls_in(lab.reference.read_bytes()) - calls_in(files[folder + lab.exercise])
+    added = f"withheld = true\nreference_calls = {sorted(calls)}\n"
+    files[f"{folder}lab.toml"] = added.encode() + files[f"{folder}lab.toml"]
     lesson = files[f"{folder}README.md"].decode()
     files[f"{folder}README.md"] = pages.lesson_without_solution(lesson, lab).encode()
 

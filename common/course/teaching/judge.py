@@ -129,7 +129,7 @@ class Judge:
         try:
             for kit, room in zip(self._kits, rooms, strict=True):
                 text = as_compiled(source, lab, kit.build.sanitizer)
-                report.warnings = kit.compile(room, text, self.file) or report.warnings
+                report.note(kit.build, kit.compile(room, text, self.file))
             with ExitStack() as guests:
                 deadline = Deadline(self._kits[0].sandbox, awake_seconds())
                 programs = [

@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 from course.catalog import Lab
-from course.running.build import COMPILE_SECONDS, Build, CompileError
+from course.running.build import COMPILE_SECONDS, Build, CompileError, Variant
 from course.running.compiler_text import diagnostics, named
 from course.running.supervise import ends_soon
 from course.teaching.sandbox import SCRATCH, Sandbox, limited, read_only, tmpfs
@@ -126,12 +126,16 @@ class Kit:
             raise CompileError(said)
         return said
 
-    def _link(self, room: Path, shown_as: str) -> None:
-        """Names that the reference lacks become local, so none replaces libc's or the tests'."""
+    def _link(self, room: Path, shown_as: str) -> set[str]:
+        """Returns the symbols that the answer takes from elsewhere.
+
+        Names that the reference lacks become local, so none replaces libc's or the tests'.
+        """
         file = shlex.quote(str(self._object))
         kept = " ".join(f"--keep-global-symbol={name}" for name in self._exported)
         listing = f"nm -P {file} | awk '$2 ~ /^[Uiwv]$/'; objdump -h {file} | grep preinit_array"
-        for line in self._run(room, listing, shown_as)[1].splitlines():
+        lines = self._run(room, listing, shown_as)[1].splitlines()
+        for line in lines:
             name, kind, *_ = [*line.split(), "", ""]
             if "preinit_array" in line or kind == "i":
                 raise CompileError(f"{shown_as} has code that would run before the tests start.")
@@ -142,13 +146,14 @@ class Kit:
         linked, said = self._run(room, script, shown_as, links=True)
         if not linked:
             raise CompileError(said)
+        return {line.partition(" ")[0] for line in lines}
 
-    def compile(self, room: Path, source: bytes, shown_as: str) -> str:
-        """Leaves the program in `room`, and returns the warnings. `shown_as` is a relative path."""
+    def compile(self, room: Path, source: bytes, shown_as: str) -> Variant:
+        """Leaves the program in `room`. `shown_as` is a relative path."""
         self._lay_out(room, source, shown_as)
         warnings = self._compile_answer(room, source, shown_as)
-        self._link(room, shown_as)
+        undefined = self._link(room, shown_as)
         for path in (self._target, self._target.with_suffix(".so")):
             if (built := room / "build" / path).exists():
                 built.rename(room / "built" / path.name)
-        return warnings
+        return Variant(self.program(room), warnings, undefined)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -14,7 +15,7 @@ from classroom import LABS, ROOTS, mistaken, put, reference, require_sandbox, ro
 from conftest import SOURCE, require_guest, run, wait_for
 
 from course.learning.check import check_source
-from course.running import shortage
+from course.running import cases, guests, shortage
 from course.running.blame import MachineError, confirmed
 from course.running.cases import CaseResult, ended_by
 from course.running.guests import supervise_in
@@ -30,6 +31,14 @@ RESULTS = {
     "f": CaseResult("t", "failed", "Got -EAGAIN, expected 0."),
     "k": CaseResult("t", "crash", ended_by(signal.SIGKILL)),
     "r": CaseResult("t", "race", "Data race"),
+    "w": CaseResult("t", "failed", "An item was lost.\nGot 7, expected 8."),
+    "l": CaseResult("t", "failed", "An item was lost.", is_late=True),
+    "u": CaseResult("t", "crash", "Crash: a.c:1:2: runtime error: signed integer overflow"),
+    "m": CaseResult("t", "crash", "Crash: LeakSanitizer: detected memory leaks"),
+    "o": CaseResult("t", "crash", "Crash: AddressSanitizer: allocator is out of memory"),
+    "d": CaseResult("t", "deadlock", "Deadlock"),
+    "s": CaseResult("t", "failed", "Nothing came.", is_late=True, is_guest_slow=True),
+    "-": None,  # as in a handout
 }
 
 
@@ -47,6 +56,11 @@ WAITING = doing(
     while (sigwaitinfo(&go, NULL) < 0) {}
     prctl(PR_SET_NAME, "on");"""
 )
+
+
+def before_posting(code):
+    """Lab 303's reference, which runs that before it posts a receive."""
+    return re.sub(r"(?m)^(?=    int error = ibv_post_recv)", code, reference("303"))
 
 
 def below(pid, name):
@@ -75,7 +89,14 @@ def let_the_tests_go(process):
     [
         ("ff", "pp", "f"),
         ("fpppf", "pp", "f"),  # a bug that shows now and then
-        ("fpppppppp", "p", "p"),
+        *((f"{doubtful}pppppppp", "p", None) for doubtful in "flod"),
+        *((certain, "p", certain) for certain in "wum"),
+        ("dppw", "pp", "w"),
+        ("kkkkkkkkd", "ppppppppp", None),
+        ("w", "w", None),
+        ("ss", "pp", "s"),
+        ("ll", "--", "l"),
+        ("s", "-", None),
         ("r", "", "r"),
         ("kp", "p", "p"),
         ("kkkkp", "pppp", "p"),
@@ -85,7 +106,7 @@ def let_the_tests_go(process):
         ("ff", "pk", None),
     ],
 )
-def test_a_failure_counts_if_it_comes_again_while_the_reference_passes(
+def test_a_doubtful_failure_counts_if_it_comes_again_and_is_never_a_pass(
     answer, on_reference, outcome
 ):
     runs, controls = (iter([RESULTS[letter] for letter in text]) for text in (answer, on_reference))
@@ -105,7 +126,25 @@ def test_a_signal_from_outside_fails_no_answer(lab, home, command, number):
         os.kill(wait_for(lambda: below(process.pid, "waiting"))[0], number)
         let_the_tests_go(process)
         said = process.stdout.read()
-    assert "passed, 3 of 3" in said or "All steps pass" in said, said
+    if number == signal.SIGSEGV:  # which a rare wild pointer gives too
+        assert process.returncode == 77 and "once in 9 runs" in " ".join(said.split()), said
+    else:
+        assert "passed, 3 of 3" in said or "All steps pass" in said, said
+
+
+@pytest.mark.parametrize(
+    ("slip", "verdict"),
+    [
+        ("return 0;", "failed"),
+        ("{ volatile int most = 2147483647; most++; }", "crash"),
+        ("return -ENOMEM;", "skipped"),
+    ],
+)
+def test_a_failure_that_comes_only_once_is_no_pass(slip, verdict, tmp_path):
+    (mark := tmp_path / "once").touch()
+    once = f'    if (!remove("{mark}"))\n        {slip}\n'
+    source = "#include <stdio.h>\n" + re.sub(r"(?m)^(?=    // Step 1)", once, reference("101"))
+    assert check_source(ROOTS, LABS["101"], source.encode(), "sync_io.c").verdict == verdict
 
 
 def test_time_under_ctrl_z_is_not_the_answer_s(lab, home):
@@ -216,6 +255,45 @@ def test_a_temporary_folder_that_will_not_do_is_passed_over(lab, home, options):
         done = lab(*command, through=through)
         assert done.returncode == 0, done
     assert [row["verdict"] for row in rows_in(home / "grades.csv")] == ["passed", "failed"]
+
+
+def test_a_slow_guest_is_given_more_time_and_a_fast_one_is_not(monkeypatch):
+    require_guest()
+    needs_a_minute = ["sh", "-c", "[ $FASTPATH_CASE_SECONDS -ge 60 ] || exit 124"]
+    with closing(Guest()) as guest:
+        monkeypatch.setattr(guests, "_YARDSTICK_SECONDS", 1000)
+        ending = supervise_in(guest, needs_a_minute, Path("/"), {})
+        assert (ending.hang, ending.is_guest_slow, guest.patience) == ("timeout", False, 1)
+        monkeypatch.setattr(guests, "_YARDSTICK_SECONDS", 0.0001)
+        ending = supervise_in(guest, needs_a_minute, Path("/"), {})
+        assert ending.has_stalled and ending.is_guest_slow  # so it is run again
+        assert supervise_in(guest, needs_a_minute, Path("/"), {}).status == 0
+
+
+@pytest.mark.parametrize(("seconds", "verdict"), [(0, "failed"), (1, "skipped")])
+def test_without_a_reference_a_late_failure_in_a_slow_guest_is_unknown(
+    seconds, verdict, monkeypatch
+):
+    require_guest()
+    monkeypatch.setenv("FASTPATH_RDMA", "guest")
+    monkeypatch.setattr(guests, "_YARDSTICK_SECONDS", 0.0001)
+    monkeypatch.setattr(cases, "_LEAST_WAIT_IN_GUEST", 1 if seconds else 1000)
+    slip = f"    sleep({seconds});\n    return -EINVAL;\n"
+    source = "#include <unistd.h>\n" + before_posting(slip)
+    # Under the reference's own name, an answer has no other to run beside it.
+    report = check_source(ROOTS, LABS["303"], source.encode(), str(LABS["303"].reference))
+    assert report.verdict == verdict
+    assert verdict == "failed" or "the guest is so slow" in report.skips[0]
+
+
+def test_a_failure_among_all_of_a_guest_s_tests_is_kept_though_each_passes_alone(monkeypatch):
+    require_guest()
+    monkeypatch.setenv("FASTPATH_RDMA", "guest")
+    source = before_posting(
+        "static volatile char *first; first = first ?: (char *)connection->qp; (void)*first;"
+    )
+    report = check_source(ROOTS, LABS["303"], source.encode(), "messages.c")
+    assert report.verdict == "crash" and "use-after-free" in report.failure.message
 
 
 def test_a_guest_tells_what_the_host_did_to_it_and_starts_again():

@@ -7,7 +7,10 @@ import pytest
 from classroom import LABS, put, reference
 from conftest import LAB, run
 
+from course.catalog import select_lab
+from course.learning.answer_text import unfollowed_calls
 from course.learning.starter import make_starter
+from course.roots import Roots
 
 # Given code that has a fifth of the lines of a solution, since one lab grows out of the other.
 RESEMBLES = {"105": ["labs/106-uring-durable/durable_io.c"], "203": ["labs/202-aba/stack.c"]}
@@ -89,6 +92,13 @@ def test_start_gives_the_usual_starter_and_what_needs_a_reference_says_so(handou
     ):
         done = lab(*refused)
         assert done.returncode == 2 and "handout" in done.stderr, refused
+
+
+def test_a_call_that_only_the_withheld_reference_makes_excuses_no_failure(handout):
+    lab = select_lab(Roots(handout[0], handout[0], handout[0]), "102")
+    answer = reference("102").encode() + b"void mine(void) { sync(); }"
+    assert "mmap(" in reference("102")
+    assert unfollowed_calls(answer, lab, "", {"mmap64", "madvise", "sync"}, set()) == ["sync"]
 
 
 def test_only_the_named_labs_are_withheld_and_later_ones_can_be_left_out(lab, home):

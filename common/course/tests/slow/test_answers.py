@@ -1,6 +1,7 @@
 """Answers that differ from the references: the right ones pass, and none may borrow one."""
 
 import json
+import os
 import re
 
 import pytest
@@ -176,6 +177,22 @@ def with_seeks(text):
     return re.sub(r"= p(read|write)\(fd, (.*?, .*?), (.*)\);", call, text)
 
 
+def with_a_stream(text):
+    call = """= ({ FILE *file = fdopen(dup(fd), "w"); fseeko(file, \\3, SEEK_SET);
+        size_t n = fwrite(\\1, 1, \\2, file); fclose(file) ? -1 : (ssize_t)n; });"""
+    return "#include <stdio.h>\n" + re.sub(r"= pwrite\(fd, (.*?), (.*?), (.*)\);", call, text)
+
+
+def with_a_call_that_is_looked_up(text):
+    call = '((__typeof__(pwrite) *)dlsym(RTLD_DEFAULT, "pwrite"))('
+    return "#include <dlfcn.h>\n" + text.replace("= pwrite(", f"= {call}")
+
+
+def with_a_pointer_to_a_call(text):
+    call = r"= (lseek(fd, \2, SEEK_SET), (&write)(fd, \1));"
+    return re.sub(r"= pwrite\(fd, (.*?, .*?), (.*)\);", call, text)
+
+
 def with_a_futex_of_its_own(text):
     call = "syscall(SYS_futex, &(int){0}, FUTEX_WAKE_BITSET, 1, 0, 0, 1);"
     headers = "#include <linux/futex.h>\n#include <sys/syscall.h>\n#include <unistd.h>\n"
@@ -187,6 +204,9 @@ def with_a_futex_of_its_own(text):
     [
         ("101", with_system_calls, "cannot follow syscall,"),
         ("101", with_seeks, "cannot follow read or write,"),
+        ("101", with_a_stream, "cannot follow dup or fdopen,"),
+        ("101", with_a_call_that_is_looked_up, "cannot follow dlsym,"),
+        ("101", with_a_pointer_to_a_call, "cannot follow write,"),
         ("201", with_a_futex_of_its_own, "Of the system calls, only"),
     ],
 )
@@ -200,9 +220,14 @@ def test_a_call_that_the_tests_cannot_follow_has_a_verdict_of_its_own(
 
 @pytest.mark.parametrize("name", ["101"])
 def test_printing_or_pausing_does_not_excuse_a_wrong_answer(name, lab, home):
-    extra = (
-        'void mine(void) { write(2, "syscall", 7); __asm__ volatile("" ::: "memory"); } // mmap\n'
-    )
+    headers = ["assert", "pthread", "stdio", "stdlib", "string", "sys/stat", "time"]
+    extra = "".join(f"#include <{header}.h>\n" for header in headers)
+    extra += """void mine(char *text, size_t read) {
+        write(2, "syscall", 7); __asm__ volatile("" ::: "memory"); // mmap
+        printf("%s %d", strerror(errno), getpid()); perror(text); fflush(stdout); assert(read);
+        memcpy(malloc(read), strdup(text), read); sscanf(text, "%zu", &read); usleep(1);
+        clock_gettime(0, (void *)text); fstat(0, (void *)text); fsync((int)pthread_self());
+    }"""
     report = check(lab, home, name, lambda text: text.replace("EINTR", "EDOM") + extra)
     assert report["verdict"] == "failed"
 
@@ -219,6 +244,7 @@ def test_a_use_after_free_says_what_was_freed_and_by_which_call(name, lab, home)
     assert re.search(r"\n  freed by \w*closedir\(\)", said), said
 
 
+NESTED = "int outer(int a) { int inner(void) { return a; } return inner(); }\n"
 SLIPS = """
 int undeclared(void) { return abs(-1); }
 char *from_integer(long number) { return number; }
@@ -233,9 +259,31 @@ def with_clang(lab):
 
 
 @pytest.mark.parametrize("name", ["201"])
-def test_clang_passes_what_gcc_only_warns_of(name, with_clang, home):
+def test_without_gcc_clang_passes_what_gcc_only_warns_of(name, with_clang, home):
+    (home / "gcc").write_text("#!/bin/sh\necho no libasan >&2; exit 1\n")
+    (home / "gcc").chmod(0o755)
+    with_clang.options["env"]["PATH"] = f"{home}:{os.environ['PATH']}"
     report = check(with_clang, home, name, lambda text: text + SLIPS)
     assert (report["verdict"], bool(report["warnings"])) == ("passed", True), report
+    report = check(with_clang, home, name, lambda text: text + NESTED)
+    assert report["verdict"] == "skipped" and "needs gcc" in report["skips"][0], report
+    report = check(with_clang, home, name, lambda text: "void open_brace(void) {\n" + text)
+    assert report["verdict"] == "compile-error"
+
+
+@pytest.mark.parametrize(
+    ("extra", "verdict"),
+    [
+        (NESTED, "passed"),
+        ("int after_a_label(void) { here: int one = 1; return one; }", "passed"),
+        ("int *_Nullable only_in_clang;", "compile-error"),
+    ],
+    ids=["101-nested", "101-label", "101-nullable"],
+)
+def test_the_course_s_compiler_changes_no_verdict(extra, verdict, lab, home, request):
+    assert check(lab, home, "101", lambda text: text + extra)["verdict"] == verdict
+    request.getfixturevalue("with_clang")
+    assert check(lab, home, "101", lambda text: text + extra)["verdict"] == verdict
 
 
 @pytest.mark.parametrize("name", ["201"])
