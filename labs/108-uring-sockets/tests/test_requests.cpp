@@ -109,6 +109,7 @@ TEST_CASE("each completion of a receive is read for all that it says", "[step2]"
            false},
           {"a full buffer, in the request's last completion", 64, BUFFER, false},
           {"end of file", 0, 0U, true},
+          {"end of file, with a flag but no buffer", 0, IORING_CQE_F_SOCK_NONEMPTY, true},
           {"-ECONNRESET", -ECONNRESET, 0U, true},
           {"-EPERM", -EPERM, 0U, true},
           {"-ENOBUFS", -ENOBUFS, 0U, false},
