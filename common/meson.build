@@ -8,6 +8,7 @@ common_sources = files(
   'measure/spawn.c',
   'measure/sweep.c',
   'measure/units.c',
+  'storage/available.c',
   'storage/device.c',
   'storage/fio.c',
   'storage/job.c',

@@ -28,23 +28,22 @@ enum {
 
 enum { COMMAND_SIZE = 1024 };
 
-static unsigned thread_count(const struct workload *workload, const char *options)
+static unsigned thread_count(const struct job_plan *plan, const char *options)
 {
-    return strstr(options, "=psync") || strstr(options, "=mmap") ? workload->depth : 1;
+    return strstr(options, "=psync") || strstr(options, "=mmap") ? plan->depth : 1;
 }
 
 // fio gets the labs' batches. Its LFSR visits each block once without a map, as the labs' shuffle
 // does, and it is spared most of its statistics.
 static void compose(char command[COMMAND_SIZE], const struct trial *trial,
-                    const struct scratch *file, const struct workload *workload,
-                    const char *options)
+                    const struct scratch *file, const struct job_plan *plan, const char *options)
 {
     static const char *const sync_options[] = {[SYNC_NEVER] = "",
                                                [SYNC_AT_END] = "--end_fsync=1",
                                                [SYNC_EACH_DATA] = "--fdatasync=1",
                                                [SYNC_EACH_FULL] = "--fsync=1"};
-    unsigned threads = thread_count(workload, options);
-    unsigned depth = workload->depth / threads, batch = round_size(depth);
+    unsigned threads = thread_count(plan, options);
+    unsigned depth = plan->depth / threads, batch = round_size(depth);
     snprintf(command, COMMAND_SIZE,
              "fio --name=peer --output-format=terse --terse-version=3 --thread --group_reporting "
              "--filename=/proc/self/fd/%d --size=%lld --invalidate=0 --random_generator=lfsr "
@@ -53,13 +52,13 @@ static void compose(char command[COMMAND_SIZE], const struct trial *trial,
              "--rw=%s%s --rwmixwrite=%u --bs=%zu --direct=%d --numjobs=%u --iodepth=%u "
              "--iodepth_batch_submit=%u --iodepth_batch_complete_max=%u "
              "--runtime=%.0fms --time_based=%d %s %s",
-             file->fd, (long long)file->size, (unsigned)trial->seed, workload->random ? "rand" : "",
-             workload->write_percent == 0     ? "read"
-             : workload->write_percent == 100 ? "write"
-                                              : "rw",
-             workload->write_percent, workload->block_size, workload->cache == CACHE_BYPASSED,
-             threads, depth, batch, batch, trial->seconds * 1e3, !workload->one_pass,
-             sync_options[workload->sync], options);
+             file->fd, (long long)file->size, (unsigned)trial->seed, plan->random ? "rand" : "",
+             plan->write_percent == 0     ? "read"
+             : plan->write_percent == 100 ? "write"
+                                          : "rw",
+             plan->write_percent, plan->block_size, plan->cache == CACHE_BYPASSED, threads, depth,
+             batch, batch, trial->seconds * 1e3, !plan->one_pass, sync_options[plan->sync],
+             options);
 }
 
 // Notes and errors may stand before the line of results. The first is kept in `remark`.
@@ -123,20 +122,20 @@ static void report(struct trial *trial, const double fields[FIELDS], size_t bloc
     trial_report(trial, &metric_switches_per_op, fields[FIELD_CONTEXT_SWITCHES] / operations);
 }
 
-enum verdict fio_measure(struct trial *trial, struct scratch *file, struct workload workload,
+enum verdict fio_measure(struct trial *trial, struct scratch *file, struct job_plan plan,
                          const char *options)
 {
-    int error = scratch_prepare(file, workload.cache, trial->reason);
+    int error = scratch_prepare(file, plan.cache, trial->reason);
     if (error)
         return error == -EOPNOTSUPP ? SKIPPED : FAILED;
     char command[COMMAND_SIZE];
-    compose(command, trial, file, &workload, options);
+    compose(command, trial, file, &plan, options);
     double fields[FIELDS] = {0};
     enum verdict verdict = run_fio(trial, command, file->fd, fields);
     if (verdict == MEASURED)
-        report(trial, fields, workload.block_size, thread_count(&workload, options));
+        report(trial, fields, plan.block_size, thread_count(&plan, options));
     // fio's writes carry no stamps.
-    if (workload.write_percent > 0 && scratch_refill(file, trial->reason))
+    if (plan.write_percent > 0 && scratch_refill(file, trial->reason))
         return FAILED;
     return verdict;
 }

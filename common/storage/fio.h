@@ -1,10 +1,10 @@
-// fio as the rival: the same file, workload, cache state and time as a lab's own series.
+// fio as the rival: the same file, plan, cache state and time as a lab's own series.
 #pragma once
 
 #include "storage/job.h"
-#include "storage/scratch.h"
+#include "storage/job_plan.h"
 
 // `options` names the engine and its settings, separated by spaces. With a synchronous engine
-// (psync or mmap), the workload's depth becomes that many threads.
-enum verdict fio_measure(struct trial *trial, struct scratch *file, struct workload workload,
+// (psync or mmap), the plan's depth becomes that many threads.
+enum verdict fio_measure(struct trial *trial, struct scratch *file, struct job_plan plan,
                          const char *options);

@@ -17,7 +17,6 @@
 #pragma once
 
 #include "base/status.h"
-#include "storage/workload.h"
 
 #include <limits.h>
 #include <sys/types.h>
@@ -25,6 +24,22 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+enum sync_policy {
+    SYNC_NEVER,
+    SYNC_AT_END,    // one fdatasync of job->fd, after the last write
+    SYNC_EACH_DATA, // a write is done once an fdatasync has covered it
+    SYNC_EACH_FULL, // the same with fsync
+};
+
+// How a job's I/O is to be done. Every engine needs `depth` and `sync`, and some use the others.
+struct workload {
+    size_t block_size; // the size of each request's buffer: a multiple of 4096
+    unsigned depth;    // requests in flight, or threads
+    unsigned batch;    // operations in one task of a thread pool
+    enum sync_policy sync;
+    unsigned engine_options; // means what the engine says it means
+};
 
 // In place of a descriptor, this stands for job->fd. It is no number that open() can return.
 enum { JOB_FILE = INT_MIN };

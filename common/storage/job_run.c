@@ -7,15 +7,24 @@
 #include <string.h>
 #include <unistd.h>
 
-struct workload workload_with_defaults(struct workload workload)
+struct job_plan plan_with_defaults(struct job_plan plan)
 {
-    if (workload.block_size == 0)
-        workload.block_size = SCRATCH_PAGE;
-    if (workload.depth == 0)
-        workload.depth = 1;
-    if (workload.batch == 0)
-        workload.batch = 1;
-    return workload;
+    if (plan.block_size == 0)
+        plan.block_size = STAMPED_PAGE;
+    if (plan.depth == 0)
+        plan.depth = 1;
+    if (plan.batch == 0)
+        plan.batch = 1;
+    return plan;
+}
+
+struct workload workload_of(struct job_plan plan)
+{
+    return (struct workload){.block_size = plan.block_size,
+                             .depth = plan.depth,
+                             .batch = plan.batch,
+                             .sync = plan.sync,
+                             .engine_options = plan.engine_options};
 }
 
 // Every page is touched here, so that no page fault of the harness lands on the clock.
@@ -60,7 +69,7 @@ static void add_up(struct job_state *state)
 static void run_and_judge(struct job_state *state, io_engine *engine)
 {
     char reason[REASON_SIZE];
-    int error = scratch_prepare(state->file, state->job.workload.cache, reason);
+    int error = scratch_prepare(state->file, state->plan.cache, reason);
     if (error) {
         job_fail(state, error, "%s", reason);
         if (error == -EOPNOTSUPP)
@@ -83,45 +92,44 @@ static void run_and_judge(struct job_state *state, io_engine *engine)
             job_fail(state, error, "reading back writes that were reported complete: %s", reason);
     }
     // A skip is not the end of the program, so the file must match its books again.
-    if (state->result->verdict == SKIPPED && state->job.workload.write_percent > 0 &&
+    if (state->result->verdict == SKIPPED && state->plan.write_percent > 0 &&
         scratch_refill(state->file, state->result->reason))
         state->result->verdict = FAILED;
 }
 
-void job_run(struct scratch *file, io_engine *engine, struct workload workload,
+void job_run(struct scratch *file, io_engine *engine, struct job_plan plan,
              struct job_limits limits, struct job_result *result)
 {
-    workload = workload_with_defaults(workload);
-    uint64_t blocks = (uint64_t)file->size / workload.block_size;
+    plan = plan_with_defaults(plan);
+    uint64_t blocks = (uint64_t)file->size / plan.block_size;
     if (limits.operations == 0)
         limits.operations = UINT64_MAX;
-    if (workload.one_pass && limits.operations > blocks)
+    if (plan.one_pass && limits.operations > blocks)
         limits.operations = blocks;
     file->generation = (uint16_t)(file->generation % UINT16_MAX + 1); // 0 is the first filling
 
     *result = (struct job_result){.verdict = MEASURED};
-    size_t buffer_bytes = workload.depth * workload.block_size;
+    size_t buffer_bytes = plan.depth * plan.block_size;
     char *buffers = touched_memory(buffer_bytes);
     struct job_state state = {
         .job = {.fd = file->fd,
                 .file_size = file->size,
-                .workload = workload,
-                .requests = touched_memory(workload.depth * sizeof(struct io_request))},
+                .workload = workload_of(plan),
+                .requests = touched_memory(plan.depth * sizeof(struct io_request))},
+        .plan = plan,
         .file = file,
         .limits = limits,
         .result = result,
-        .slots = touched_memory(workload.depth * sizeof(struct slot)),
+        .slots = touched_memory(plan.depth * sizeof(struct slot)),
         .blocks = blocks,
         .generation = file->generation,
         .deadline_ns = UINT64_MAX,
     };
     state.job.source = stamped_source(&state);
     if (buffers && state.job.requests && state.slots) {
-        for (unsigned i = 0; i < workload.depth; i++)
-            state.job.requests[i] = state.slots[i].issued =
-                (struct io_request){.buffer = buffers + i * workload.block_size,
-                                    .length = workload.block_size,
-                                    .fd = JOB_FILE};
+        for (unsigned i = 0; i < plan.depth; i++)
+            state.job.requests[i] = state.slots[i].issued = (struct io_request){
+                .buffer = buffers + i * plan.block_size, .length = plan.block_size, .fd = JOB_FILE};
         run_and_judge(&state, engine);
     } else {
         job_fail(&state, -ENOMEM, "no memory for %s of buffers",

@@ -1,11 +1,10 @@
 // Runs an engine on a job and says what happened. For the measuring harness and the tests.
 #pragma once
 
-#include "base/clock.h"
 #include "measure/histogram.h"
+#include "measure/usage.h"
 #include "storage/device.h"
-#include "storage/job.h"
-#include "storage/scratch.h"
+#include "storage/job_plan.h"
 
 // The job ends at whichever comes first. Zero means no limit.
 struct job_limits {
@@ -29,8 +28,5 @@ struct job_result {
 };
 
 // Prepares the page cache, runs the engine, then reads back and checks whatever it wrote.
-void job_run(struct scratch *file, io_engine *engine, struct workload workload,
+void job_run(struct scratch *file, io_engine *engine, struct job_plan plan,
              struct job_limits limits, struct job_result *result);
-
-// A block_size of 0 means 4096, and a depth or a batch of 0 means 1.
-struct workload workload_with_defaults(struct workload workload);

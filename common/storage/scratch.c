@@ -48,7 +48,7 @@ static int transfer_chunk(struct scratch *file, bool write, off_t offset, char r
 static bool try_direct(struct scratch *file)
 {
     return fcntl(file->fd, F_SETFL, O_DIRECT) == 0 &&
-           (pread(file->fd, file->chunk, SCRATCH_PAGE, 0) >= 0 || errno != EINVAL);
+           (pread(file->fd, file->chunk, STAMPED_PAGE, 0) >= 0 || errno != EINVAL);
 }
 
 static void use_direct_if_possible(struct scratch *file)
@@ -96,7 +96,7 @@ static int allocate(struct scratch *file, char reason[REASON_SIZE])
 
 static int start_books(struct scratch *file, char reason[REASON_SIZE])
 {
-    file->generations = calloc((size_t)file->size / SCRATCH_PAGE, sizeof *file->generations);
+    file->generations = calloc((size_t)file->size / STAMPED_PAGE, sizeof *file->generations);
     file->chunk = aligned_alloc(CHUNK, CHUNK);
     if (!file->generations || !file->chunk)
         return explain(reason, "keep track of", ENOMEM);
@@ -158,7 +158,7 @@ void scratch_close(struct scratch *file)
 
 int scratch_refill(struct scratch *file, char reason[REASON_SIZE])
 {
-    memset(file->generations, 0, (size_t)file->size / SCRATCH_PAGE * sizeof *file->generations);
+    memset(file->generations, 0, (size_t)file->size / STAMPED_PAGE * sizeof *file->generations);
     use_direct_if_possible(file);
     for (off_t offset = 0; offset < file->size; offset += CHUNK) {
         stamp_fill(file->chunk, chunk_length(file, offset), offset, 0);
@@ -172,11 +172,11 @@ int scratch_refill(struct scratch *file, char reason[REASON_SIZE])
 int scratch_check(const struct scratch *file, const char *data, size_t length, off_t offset,
                   char reason[REASON_SIZE])
 {
-    for (size_t done = 0; done < length; done += SCRATCH_PAGE) {
+    for (size_t done = 0; done < length; done += STAMPED_PAGE) {
         off_t page = offset + (off_t)done;
         size_t good =
-            stamp_check(data + done, SCRATCH_PAGE, page, file->generations[page / SCRATCH_PAGE]);
-        if (good < SCRATCH_PAGE) {
+            stamp_check(data + done, STAMPED_PAGE, page, file->generations[page / STAMPED_PAGE]);
+        if (good < STAMPED_PAGE) {
             snprintf(reason, REASON_SIZE, "wrong data at file offset %lld",
                      (long long)page + (long long)good);
             return -EILSEQ;
@@ -187,8 +187,8 @@ int scratch_check(const struct scratch *file, const char *data, size_t length, o
 
 static bool chunk_holds(const struct scratch *file, off_t offset, uint16_t generation)
 {
-    const uint16_t *pages = file->generations + offset / SCRATCH_PAGE;
-    for (size_t i = 0; i < chunk_length(file, offset) / SCRATCH_PAGE; i++)
+    const uint16_t *pages = file->generations + offset / STAMPED_PAGE;
+    for (size_t i = 0; i < chunk_length(file, offset) / STAMPED_PAGE; i++)
         if (pages[i] == generation)
             return true;
     return false;

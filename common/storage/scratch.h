@@ -2,9 +2,17 @@
 #pragma once
 
 #include "measure/lab.h"
-#include "storage/workload.h"
 
 #include <sys/types.h>
+
+// The smallest block that a benchmark uses, and the unit in which it keeps track of its file.
+enum { STAMPED_PAGE = 4096 };
+
+enum cache_state {
+    CACHE_COLD,     // buffered I/O, with none of the file in the page cache
+    CACHE_WARM,     // buffered I/O, with all of it there
+    CACHE_BYPASSED, // O_DIRECT
+};
 
 struct scratch {
     int fd;

@@ -56,15 +56,15 @@ static struct slot *slot_of(struct job_state *state, const struct io_request *re
 
 // Stamping or checking a large block takes long enough to show in the result. With one request in
 // flight nothing else happens meanwhile, so that time can be taken off the clock.
-static bool stamps_are_off_clock(const struct workload *workload)
+static bool stamps_are_off_clock(const struct job_plan *plan)
 {
-    return workload->depth == 1 && workload->block_size > SCRATCH_PAGE;
+    return plan->depth == 1 && plan->block_size > STAMPED_PAGE;
 }
 
 static bool next(struct io_job *job, struct io_request *request)
 {
     struct job_state *state = state_of(job);
-    const struct workload *workload = &job->workload;
+    const struct job_plan *plan = &state->plan;
     struct slot *slot = slot_of(state, request);
     if (slot && slot->in_flight)
         job_fail(state, -EPROTO,
@@ -79,24 +79,24 @@ static bool next(struct io_job *job, struct io_request *request)
     }
 
     uint64_t block = (state->limits.first_block + number) % state->blocks;
-    if (workload->random)
+    if (plan->random)
         block = shuffled(block, state->blocks, state->limits.seed);
     // A block is either read or written for the whole job, so a read never races with a write.
-    slot->issued.is_write = workload->write_percent > 0 &&
-                            scramble(block ^ state->limits.seed) % 100 < workload->write_percent;
-    slot->issued.offset = (off_t)(block * workload->block_size);
+    slot->issued.is_write =
+        plan->write_percent > 0 && scramble(block ^ state->limits.seed) % 100 < plan->write_percent;
+    slot->issued.offset = (off_t)(block * plan->block_size);
     *request = slot->issued;
-    __builtin_prefetch(&state->file->generations[slot->issued.offset / SCRATCH_PAGE]);
+    __builtin_prefetch(&state->file->generations[slot->issued.offset / STAMPED_PAGE]);
 
-    uint64_t stamping_ns = stamps_are_off_clock(workload) ? now_ns() : 0;
+    uint64_t stamping_ns = stamps_are_off_clock(plan) ? now_ns() : 0;
     if (request->is_write)
         stamp_fill(request->buffer, request->length, request->offset, state->generation);
     else // spoil the last word, or what an earlier read left here could pass for this one
         memset(request->buffer + request->length - 8, 0, 8);
     // Only the first pass records the generation, so no two threads write the same entry.
     for (size_t at = 0; request->is_write && number < state->blocks && at < request->length;
-         at += SCRATCH_PAGE)
-        state->file->generations[((size_t)request->offset + at) / SCRATCH_PAGE] = state->generation;
+         at += STAMPED_PAGE)
+        state->file->generations[((size_t)request->offset + at) / STAMPED_PAGE] = state->generation;
 
     slot->in_flight = true;
     slot->submitted_ns = 0;
@@ -150,7 +150,7 @@ static void done(struct io_job *job, struct io_request *request, int error)
     char reason[REASON_SIZE];
     if (scratch_check(state->file, issued->buffer, issued->length, issued->offset, reason))
         job_fail(state, -EILSEQ, "a read that was reported complete has %s", reason);
-    if (stamps_are_off_clock(&job->workload))
+    if (stamps_are_off_clock(&state->plan))
         slot->off_clock_ns += now_ns() - finished_ns;
 }
 

@@ -22,6 +22,7 @@ struct slot {
 
 struct job_state {
     struct io_job job;
+    struct job_plan plan;
     struct scratch *file;
     struct job_limits limits;
     struct job_result *result;

@@ -67,23 +67,23 @@ struct scratch *storage_file(void)
     return &file;
 }
 
-struct workload storage_workload(const struct trial *trial)
+struct job_plan storage_plan(const struct trial *trial)
 {
     const struct storage_series *series = trial->series->detail;
     const struct axis *axis = trial->experiment->axis;
-    struct workload workload = series->workload;
+    struct job_plan plan = series->plan;
     if (axis == &axis_block_size)
-        workload.block_size = (size_t)trial->x;
+        plan.block_size = (size_t)trial->x;
     else if (axis == &axis_batch)
-        workload.batch = (unsigned)trial->x;
+        plan.batch = (unsigned)trial->x;
     else if (axis)
-        workload.depth = (unsigned)trial->x;
-    return workload_with_defaults(workload);
+        plan.depth = (unsigned)trial->x;
+    return plan_with_defaults(plan);
 }
 
 struct run {
     io_engine *engine;
-    struct workload workload;
+    struct job_plan plan;
     struct job_limits limits;
     struct job_result *result;
 };
@@ -91,7 +91,7 @@ struct run {
 static void *run_in_thread(void *argument)
 {
     struct run *run = argument;
-    job_run(&file, run->engine, run->workload, run->limits, run->result);
+    job_run(&file, run->engine, run->plan, run->limits, run->result);
     return NULL;
 }
 
@@ -144,10 +144,10 @@ enum verdict measure_job(struct trial *trial, io_engine *engine, struct job_resu
 enum verdict measure_job_from(struct trial *trial, io_engine *engine, uint64_t first_block,
                               struct job_result *result)
 {
-    struct workload workload = storage_workload(trial);
+    struct job_plan plan = storage_plan(trial);
     struct job_limits limits = {
         .seconds = trial->seconds, .seed = trial->seed, .first_block = first_block};
-    enum verdict verdict = run_job(trial, (struct run){engine, workload, limits, result});
+    enum verdict verdict = run_job(trial, (struct run){engine, plan, limits, result});
     if (verdict != MEASURED)
         return verdict;
 
@@ -155,7 +155,7 @@ enum verdict measure_job_from(struct trial *trial, io_engine *engine, uint64_t f
     double count = (double)latency->count;
     double iops = per_second(latency->count, result->used.wall_ns);
     trial_report(trial, &metric_iops, iops);
-    trial_report(trial, &metric_bandwidth, iops * (double)workload.block_size / MIB);
+    trial_report(trial, &metric_bandwidth, iops * (double)plan.block_size / MIB);
     trial_report(trial, &metric_mean_latency, (double)latency->sum / count / 1e3);
     trial_report(trial, &metric_p50, histogram_percentile(latency, 50) / 1e3);
     trial_report(trial, &metric_p99, histogram_tail(latency, 99) / 1e3);
@@ -183,25 +183,25 @@ enum verdict measure_engine(struct trial *trial)
 enum verdict measure_fio(struct trial *trial)
 {
     const struct storage_series *series = trial->series->detail;
-    return fio_measure(trial, &file, storage_workload(trial), series->fio_options);
+    return fio_measure(trial, &file, storage_plan(trial), series->fio_options);
 }
 
 enum verdict measure_write_then_read(struct trial *trial)
 {
     const struct storage_series *series = trial->series->detail;
-    struct workload workload = storage_workload(trial);
-    workload.cache = CACHE_WARM; // as it is after buffered writes; and it stays so for the reads
+    struct job_plan plan = storage_plan(trial);
+    plan.cache = CACHE_WARM; // as it is after buffered writes; and it stays so for the reads
     struct job_result writes, reads;
     struct job_limits limits = {.seconds = trial->seconds, .seed = trial->seed};
-    enum verdict verdict = run_job(trial, (struct run){series->engine, workload, limits, &writes});
+    enum verdict verdict = run_job(trial, (struct run){series->engine, plan, limits, &writes});
     if (verdict != MEASURED)
         return verdict;
 
-    workload.write_percent = 0;
-    workload.random = true;
+    plan.write_percent = 0;
+    plan.random = true;
     uint64_t count = writes.latency.count;
     limits = (struct job_limits){.operations = count, .seed = trial->seed};
-    verdict = run_job(trial, (struct run){series->engine, workload, limits, &reads});
+    verdict = run_job(trial, (struct run){series->engine, plan, limits, &reads});
     if (verdict != MEASURED)
         return verdict;
 

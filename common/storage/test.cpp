@@ -69,7 +69,7 @@ TEST_CASE("a scratch file has no name")
 TEST_CASE("a right engine passes, and a mixed job both reads and writes")
 {
     check_patterns(flawed(honestly), reads());
-    workload mixed = reads();
+    job_plan mixed = reads();
     mixed.write_percent = 30;
     Outcome outcome = run_job(flawed(honestly), mixed);
     REQUIRE(outcome.writes > TEST_OPERATIONS / 10);
@@ -89,7 +89,7 @@ TEST_CASE("a transfer that is skipped, misplaced or damaged gives no figure")
         request->buffer[5000] ^= 1;
         job_done(job, request, 0);
     };
-    for (const workload &work : {reads(), writes()})
+    for (const job_plan &work : {reads(), writes()})
         for (const Engine &engine : {flawed(skipped), flawed(misplaced), flawed(damaged)})
             expect_error(run_job(engine, work, std::nullopt), -EILSEQ);
 }
@@ -122,7 +122,8 @@ TEST_CASE("a request is for the job's file until its source names one, which may
 {
     io_request requests[2] = {};
     requests[1].fd = 9;
-    io_job job{7, 0, reads(2), requests, {[](io_job *, io_request *) { return true; }}};
+    io_job job{
+        7, 0, workload_of(reads(2)), requests, {[](io_job *, io_request *) { return true; }}};
     for (int fd : {7, 8}) { // the same requests may serve a second job
         job.fd = fd;
         job_start(&job);

@@ -1,14 +1,12 @@
 #include "storage/unavailable.h"
 
 #include <errno.h>
-#include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -40,20 +38,6 @@ static bool explain_uring(int error, char reason[REASON_SIZE])
     snprintf(reason, REASON_SIZE, "io_uring is refused (%s); %s%s", strerror(-error),
              error == -ENOSYS ? "either the kernel was built without it, or " : "", cause);
     return true;
-}
-
-bool uring_is_available(char reason[REASON_SIZE])
-{
-    struct io_uring_params parameters = {0};
-    int fd = (int)syscall(SYS_io_uring_setup, 1, &parameters);
-    if (fd < 0)
-        return !explain_uring(-errno, reason);
-    close(fd);
-    // The same release brought this feature bit and the plain read and write opcodes.
-    if (parameters.features & IORING_FEAT_RW_CUR_POS)
-        return true;
-    snprintf(reason, REASON_SIZE, "this kernel's io_uring is too old; this needs Linux 5.6");
-    return false;
 }
 
 bool device_can_poll(int fd)
@@ -115,15 +99,6 @@ static bool explain_aio(int error, unsigned events, char reason[REASON_SIZE])
                  "profile that blocks io_setup",
                  strerror(-error));
     return error == -EAGAIN || is_forbidden(error);
-}
-
-bool aio_is_available(char reason[REASON_SIZE])
-{
-    aio_context_t context = 0;
-    if (syscall(SYS_io_setup, 1, &context) < 0)
-        return !explain_aio(-errno, 1, reason);
-    syscall(SYS_io_destroy, context);
-    return true;
 }
 
 int aio_setup_failed(struct io_job *job, int error, unsigned events)

@@ -7,10 +7,6 @@
 extern "C" {
 #endif
 
-// Each asks the real kernel, and gives the likely cause and the fix if the answer is no.
-bool uring_is_available(char reason[REASON_SIZE]);
-bool aio_is_available(char reason[REASON_SIZE]);
-
 // Whether the block device, or the one under the file, has poll queues. Without them, some kernels
 // accept an IOPOLL read and quietly serve it by interrupt.
 bool device_can_poll(int fd);

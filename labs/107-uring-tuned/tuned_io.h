@@ -27,6 +27,7 @@ enum {
 
     FEW_WORKERS = 2,
     POLLER_IDLE_MS = 20,
+    SCRATCH_PAGE = 4096, // read and thrown away, to find out whether the device polls
 };
 
 // `poller_cpu` counts only with TUNE_PIN_POLLER, and `other_ring_fd` with TUNE_SHARE_POLLER.

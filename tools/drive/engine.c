@@ -1,7 +1,7 @@
 #include "engine.h"
 
 #include "aio_io.h"
-#include "storage/unavailable.h"
+#include "storage/available.h"
 #include "sync_io.h"
 #include "uring_io.h"
 

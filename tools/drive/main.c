@@ -75,7 +75,7 @@ static int reserve_file(const char *dir, off_t size)
     char reason[REASON_SIZE];
     signal(SIGXFSZ, SIG_IGN); // so that a file size limit is an error with a message
     // A single page first, since reserving room in RAM would take that much memory.
-    int error = scratch_reserve(storage_file(), dir, SCRATCH_PAGE, reason);
+    int error = scratch_reserve(storage_file(), dir, STAMPED_PAGE, reason);
     if (!error) {
         bool is_in_ram = scratch_is_in_ram(storage_file());
         storage_close();

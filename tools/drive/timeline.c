@@ -74,10 +74,10 @@ void timeline_record(struct scratch *file, io_engine *engine, double seconds, bo
     timeline.seconds = seconds;
     timeline.show_progress = show_progress;
     timeline.sample_ns = FIRST_SAMPLE_NS;
-    struct workload workload = {LARGE_BLOCKS, .write_percent = 100, .sync = SYNC_AT_END,
-                                .one_pass = true};
+    struct job_plan plan = {LARGE_BLOCKS, .write_percent = 100, .sync = SYNC_AT_END,
+                            .one_pass = true};
     expect_within(seconds);
-    job_run(file, run_recorded, workload, (struct job_limits){.seconds = seconds}, result);
+    job_run(file, run_recorded, plan, (struct job_limits){.seconds = seconds}, result);
 }
 
 // report_row() has whole numbers for x, and these are fractions of a second.

@@ -18,13 +18,13 @@ void trials_use(const struct queueing_engine *engine)
 
 // How much of the file's start a trial uses. Reads range over all of it. Writes make at most one
 // pass over a small part, which bounds both the wear and the time that it takes to read them back.
-static off_t span_of(const struct workload *workload, off_t file_size)
+static off_t span_of(const struct job_plan *plan, off_t file_size)
 {
-    if (workload->write_percent == 0)
+    if (plan->write_percent == 0)
         return file_size;
     off_t span = file_size < 16 * GIB ? file_size / 16 : GIB;
     span = span < MIB ? MIB : span - span % MIB;
-    return workload->depth > 1 ? span : span / 4;
+    return plan->depth > 1 ? span : span / 4;
 }
 
 int64_t trials_most_written(const struct lab *lab, const struct options *options, off_t file_size)
@@ -34,10 +34,10 @@ int64_t trials_most_written(const struct lab *lab, const struct options *options
         const struct experiment *experiment = lab->experiments[index];
         for (const struct series *series = experiment->series; series->name; series++) {
             const struct storage_series *detail = series->detail;
-            if (detail->workload.write_percent == 0 || !options_select(options, experiment, series))
+            if (detail->plan.write_percent == 0 || !options_select(options, experiment, series))
                 continue;
             int passes = series->rival_of ? 2 : 1; // after fio, the stamps are written again
-            most += span_of(&detail->workload, file_size) * passes * options->repeats *
+            most += span_of(&detail->plan, file_size) * passes * options->repeats *
                     options_points(options, experiment, points);
         }
     }
@@ -59,14 +59,14 @@ static enum verdict measure_ours(struct trial *trial, io_engine *engine, uint64_
     return verdict;
 }
 
-static enum verdict measure_rival(struct trial *trial, bool queues, struct workload workload,
+static enum verdict measure_rival(struct trial *trial, bool queues, struct job_plan plan,
                                   off_t offset)
 {
     char options[128];
     snprintf(options, sizeof options, "--ioengine=%s --offset=%lld --size=%lld",
              queues ? queueing->name : "psync", (long long)offset,
              (long long)(storage_file()->size - offset));
-    enum verdict verdict = fio_measure(trial, storage_file(), workload, options);
+    enum verdict verdict = fio_measure(trial, storage_file(), plan, options);
     // fio is spared its latency statistics. One at a time, the mean follows from the rate.
     if (!queues && trial->experiment->metrics[0] == &metric_iops)
         trial_report(trial, &metric_mean_latency, 1e6 / trial->values[0]);
@@ -81,18 +81,18 @@ enum verdict measure_drive(struct trial *trial)
     trial->seed = scramble(trial->seed + trials++);
 
     const struct storage_series *series = trial->series->detail;
-    struct workload workload = storage_workload(trial);
+    struct job_plan plan = storage_plan(trial);
     struct scratch *file = storage_file();
     off_t whole = file->size;
     uint64_t first_block = 0;
-    if (!workload.random && workload.write_percent == 0)
-        first_block = trial->seed % ((uint64_t)whole / workload.block_size / 2);
+    if (!plan.random && plan.write_percent == 0)
+        first_block = trial->seed % ((uint64_t)whole / plan.block_size / 2);
 
-    file->size = span_of(&workload, whole);
-    enum verdict verdict = trial->series->rival_of
-                               ? measure_rival(trial, !series->engine, workload,
-                                               (off_t)(first_block * workload.block_size))
-                               : measure_ours(trial, series->engine, first_block);
+    file->size = span_of(&plan, whole);
+    enum verdict verdict =
+        trial->series->rival_of
+            ? measure_rival(trial, !series->engine, plan, (off_t)(first_block * plan.block_size))
+            : measure_ours(trial, series->engine, first_block);
     file->size = whole;
     return verdict;
 }

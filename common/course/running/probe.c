@@ -1,8 +1,8 @@
 // For ./lab doctor: tries each thing that a lab may need, and prints "NEED<tab>WHY NOT", with
 // nothing after the tab where it works.
 #include "measure/options.h"
+#include "storage/available.h"
 #include "storage/scratch.h"
-#include "storage/unavailable.h"
 
 #include <linux/membarrier.h>
 #include <stdio.h>
@@ -43,7 +43,7 @@ int main(int argc, char **argv)
     const char *folder = argc > 1 ? argv[1] : ".";
     probe_room(folder);
     struct scratch file;
-    bool opened = scratch_open(&file, folder, SCRATCH_PAGE, reason) == 0;
+    bool opened = scratch_open(&file, folder, STAMPED_PAGE, reason) == 0;
     printf("scratch-file\t%s\n", opened ? "" : reason);
     bool direct = opened && scratch_prepare(&file, CACHE_BYPASSED, reason) == 0;
     printf("direct-io\t%s\n", direct ? "" : reason);

@@ -12,9 +12,9 @@ TestFile::TestFile() : scratch{}
         FAIL(reason);
 }
 
-workload reads(unsigned depth, cache_state cache)
+job_plan reads(unsigned depth, cache_state cache)
 {
-    workload work{};
+    job_plan work{};
     work.random = true;
     work.block_size = 16384;
     work.depth = depth;
@@ -22,15 +22,15 @@ workload reads(unsigned depth, cache_state cache)
     return work;
 }
 
-workload writes(unsigned depth, cache_state cache, sync_policy sync)
+job_plan writes(unsigned depth, cache_state cache, sync_policy sync)
 {
-    workload work = reads(depth, cache);
+    job_plan work = reads(depth, cache);
     work.write_percent = 100;
     work.sync = sync;
     return work;
 }
 
-static Outcome try_job(const Engine &engine, const workload &work,
+static Outcome try_job(const Engine &engine, const job_plan &work,
                        const std::optional<Faults> &faults)
 {
     Outcome outcome{};
@@ -59,7 +59,7 @@ static Outcome try_job(const Engine &engine, const workload &work,
     return outcome;
 }
 
-Outcome run_job(const Engine &engine, const workload &work, const std::optional<Faults> &faults)
+Outcome run_job(const Engine &engine, const job_plan &work, const std::optional<Faults> &faults)
 {
     Outcome outcome = try_job(engine, work, faults);
     if (outcome.verdict == SKIPPED)
@@ -67,12 +67,12 @@ Outcome run_job(const Engine &engine, const workload &work, const std::optional<
     return outcome;
 }
 
-bool machine_can_run(const Engine &engine, const workload &work)
+bool machine_can_run(const Engine &engine, const job_plan &work)
 {
     return try_job(engine, work, Faults{}).verdict != SKIPPED;
 }
 
-Outcome with_job(const workload &work, const std::function<void(io_job *)> &body)
+Outcome with_job(const job_plan &work, const std::function<void(io_job *)> &body)
 {
     auto engine = [&](io_job *job) {
         body(job);
@@ -149,7 +149,7 @@ void expect_rest_of_request(const Transfer &transfer, const io_job &job, const i
     EXPECT(transfer.flags == 0, "Nobody asked for an RWF_ flag.");
 }
 
-void check_patterns(const Engine &engine, workload work)
+void check_patterns(const Engine &engine, job_plan work)
 {
     for (bool random : {false, true}) {
         for (unsigned write_percent : {0, 100, 30}) {
@@ -162,7 +162,7 @@ void check_patterns(const Engine &engine, workload work)
     }
 }
 
-static void for_reads_and_writes(workload &work, const std::function<void()> &check)
+static void for_reads_and_writes(job_plan &work, const std::function<void()> &check)
 {
     for (unsigned write_percent : {0, 100}) {
         INFO((write_percent ? "The job writes." : "The job reads."));
@@ -171,7 +171,7 @@ static void for_reads_and_writes(workload &work, const std::function<void()> &ch
     }
 }
 
-void check_short_transfers(const Engine &engine, workload work)
+void check_short_transfers(const Engine &engine, job_plan work)
 {
     Faults faults;
     faults.max_transfer = 4096;
@@ -184,7 +184,7 @@ void check_short_transfers(const Engine &engine, workload work)
     });
 }
 
-void check_interruptions(const Engine &engine, workload work)
+void check_interruptions(const Engine &engine, job_plan work)
 {
     Faults faults;
     faults.interrupt_every = 3;
@@ -192,7 +192,7 @@ void check_interruptions(const Engine &engine, workload work)
     for_reads_and_writes(work, [&] { expect_success(run_job(engine, work, faults)); });
 }
 
-void check_rare_results(const Engine &engine, workload work)
+void check_rare_results(const Engine &engine, job_plan work)
 {
     Faults faults;
     faults.transfer = {10, -EAGAIN};
@@ -201,7 +201,7 @@ void check_rare_results(const Engine &engine, workload work)
     for_reads_and_writes(work, [&] { expect_success(run_job(engine, work, faults)); });
 }
 
-void check_transfer_errors(const Engine &engine, workload work)
+void check_transfer_errors(const Engine &engine, job_plan work)
 {
     for_reads_and_writes(work, [&] {
         for (int result : {-EIO, -ENOSPC, -EPERM, 0}) {
@@ -214,7 +214,7 @@ void check_transfer_errors(const Engine &engine, workload work)
     });
 }
 
-void check_reordered_completions(const Engine &engine, workload work)
+void check_reordered_completions(const Engine &engine, job_plan work)
 {
     Faults faults;
     faults.reorder = true;
@@ -225,7 +225,7 @@ void check_reordered_completions(const Engine &engine, workload work)
     for_reads_and_writes(work, [&] { expect_success(run_job(engine, work, faults)); });
 }
 
-void check_failed_submission(const Engine &engine, workload work)
+void check_failed_submission(const Engine &engine, job_plan work)
 {
     Faults faults;
     faults.reorder = true;
@@ -234,7 +234,7 @@ void check_failed_submission(const Engine &engine, workload work)
     for_reads_and_writes(work, [&] { expect_error(run_job(engine, work, faults), -EBADF); });
 }
 
-void check_keeps_depth(const Engine &engine, const workload &work)
+void check_keeps_depth(const Engine &engine, const job_plan &work)
 {
     Faults faults;
     faults.reorder = true;
@@ -260,7 +260,7 @@ void check_keeps_depth(const Engine &engine, const workload &work)
            "Counting its submit calls for the whole job:");
 }
 
-void check_failed_sync(const Engine &engine, const workload &work)
+void check_failed_sync(const Engine &engine, const job_plan &work)
 {
     for (int error : {-EIO, -ENOSPC, -EPERM}) {
         Faults faults;

@@ -26,19 +26,19 @@ struct Outcome : job_result {
 };
 
 // Random operations on 16 KiB blocks, so that even a direct transfer can be cut short.
-workload reads(unsigned depth = 1, cache_state cache = CACHE_COLD);
-workload writes(unsigned depth = 1, cache_state cache = CACHE_COLD, sync_policy sync = SYNC_NEVER);
+job_plan reads(unsigned depth = 1, cache_state cache = CACHE_COLD);
+job_plan writes(unsigned depth = 1, cache_state cache = CACHE_COLD, sync_policy sync = SYNC_NEVER);
 
 // Runs TEST_OPERATIONS on a new file. Without `faults` nothing stands between the engine and the
 // kernel. Skips the test if the machine cannot run the job.
-Outcome run_job(const Engine &engine, const workload &work,
+Outcome run_job(const Engine &engine, const job_plan &work,
                 const std::optional<Faults> &faults = Faults{});
 
 // For a further check that not every machine allows, and whose absence is no reason for a skip.
-bool machine_can_run(const Engine &engine, const workload &work);
+bool machine_can_run(const Engine &engine, const job_plan &work);
 
 // Lends `body` a job, to try one of an engine's functions by itself.
-Outcome with_job(const workload &work, const std::function<void(io_job *)> &body);
+Outcome with_job(const job_plan &work, const std::function<void(io_job *)> &body);
 
 // "-EIO" for -5 and "4096" for 4096, so that a failed comparison of results can be read.
 std::string result_name(long result);
@@ -55,24 +55,24 @@ void for_each_form(io_request &request, const std::function<void()> &check);
 void expect_rest_of_request(const Transfer &transfer, const io_job &job, const io_request &request);
 
 // Sequential, random and mixed, with the observer and without.
-void check_patterns(const Engine &engine, workload work);
+void check_patterns(const Engine &engine, job_plan work);
 
 // Each tries both reads and writes.
-void check_short_transfers(const Engine &engine, workload work);
-void check_interruptions(const Engine &engine, workload work);
-void check_rare_results(const Engine &engine, workload work); // of an asynchronous, buffered engine
-void check_transfer_errors(const Engine &engine, workload work);
-void check_reordered_completions(const Engine &engine, workload work);
-void check_failed_submission(const Engine &engine, workload work);
+void check_short_transfers(const Engine &engine, job_plan work);
+void check_interruptions(const Engine &engine, job_plan work);
+void check_rare_results(const Engine &engine, job_plan work); // of an asynchronous, buffered engine
+void check_transfer_errors(const Engine &engine, job_plan work);
+void check_reordered_completions(const Engine &engine, job_plan work);
+void check_failed_submission(const Engine &engine, job_plan work);
 
-void check_keeps_depth(const Engine &engine, const workload &work);
-void check_failed_sync(const Engine &engine, const workload &work);
+void check_keeps_depth(const Engine &engine, const job_plan &work);
+void check_failed_sync(const Engine &engine, const job_plan &work);
 
 // Requests that name another file than the job's, also as descriptor 0. They are reads or writes,
 // as `work` says.
-void check_other_files(const Engine &engine, const workload &work);
+void check_other_files(const Engine &engine, const job_plan &work);
 void name_file(io_job *job, int fd); // makes the job's source put `fd` in every request
 
 // Reads and writes on either side of 2 GiB and 4 GiB.
-void check_far_offsets(const Engine &engine, workload work);
+void check_far_offsets(const Engine &engine, job_plan work);
 void make_sparse(const TestFile &file, off_t size); // skips the test if the filesystem cannot

@@ -56,7 +56,7 @@ void make_sparse(const TestFile &file, off_t size)
                   std::strerror(errno));
 }
 
-void check_far_offsets(const Engine &engine, workload work)
+void check_far_offsets(const Engine &engine, job_plan work)
 {
     REQUIRE(work.depth <= MOST_DEPTH);
     TestFile file;
@@ -71,7 +71,8 @@ void check_far_offsets(const Engine &engine, workload work)
         for (size_t i = 0; i < MOST_DEPTH; i++)
             requests[i] = {false, buffers[i], BLOCK, 0, 0, file.fd};
         Script script{writes};
-        io_job job{file.fd, size, work, requests, {Script::next, Script::done, &script}};
+        io_job job{
+            file.fd, size, workload_of(work), requests, {Script::next, Script::done, &script}};
         Faults faults;
         faults.max_transfer = 4096;
         Observer observer(faults, &job);

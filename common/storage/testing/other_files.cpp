@@ -20,7 +20,7 @@ void name_file(io_job *job, int fd)
     job->source.next = next_on_named_file;
 }
 
-void check_other_files(const Engine &engine, const workload &work)
+void check_other_files(const Engine &engine, const job_plan &work)
 {
     TestFile bystander;
     for (bool as_standard_input : {false, true}) {

@@ -5,7 +5,7 @@
 #include "storage/testing/engine_checks.hpp"
 
 extern "C" {
-#include "storage/unavailable.h"
+#include "storage/available.h"
 }
 
 #include <cerrno>

@@ -227,7 +227,7 @@ TEST_CASE("each policy makes the syncs that it promises", "[step3]")
         EXPECT(outcome.trace.fdatasyncs == promise.fdatasyncs,
                "The number of fdatasync calls is wrong.");
     }
-    workload only_reads = reads();
+    job_plan only_reads = reads();
     only_reads.sync = SYNC_EACH_DATA;
     EXPECT(run_job(sync_io_run, only_reads).trace.syncs() == 0, "A read needs no sync.");
 }
@@ -251,7 +251,7 @@ TEST_CASE("sync_io_perform transfers to and syncs the file that its request name
 
 TEST_CASE("a job survives short transfers and signals, and reports errors", "[step3]")
 {
-    workload work = writes(1, CACHE_COLD, SYNC_EACH_DATA);
+    job_plan work = writes(1, CACHE_COLD, SYNC_EACH_DATA);
     check_short_transfers(sync_io_run, work);
     check_interruptions(sync_io_run, work);
     check_transfer_errors(sync_io_run, work);

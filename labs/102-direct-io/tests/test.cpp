@@ -40,13 +40,13 @@ static int alignment_when_told(bool answered, unsigned memory, unsigned offset,
 }
 
 // A workload for the engines that set O_DIRECT themselves. Skips where the filesystem has none.
-static workload direct_writes(sync_policy policy)
+static job_plan direct_writes(sync_policy policy)
 {
     with_job(reads(1, CACHE_BYPASSED), [](io_job *) {});
     return writes(1, CACHE_COLD, policy);
 }
 
-static void check_durable_on_the_clock(const Engine &engine, workload work)
+static void check_durable_on_the_clock(const Engine &engine, job_plan work)
 {
     work.sync = SYNC_AT_END;
     Outcome outcome = run_job(engine, work);
@@ -168,7 +168,7 @@ TEST_CASE("direct writes are synced like buffered ones", "[step2]")
 
 TEST_CASE("a direct job reads back right, whatever goes wrong", "[step2]")
 {
-    workload work = direct_writes(SYNC_AT_END);
+    job_plan work = direct_writes(SYNC_AT_END);
     check_patterns(direct_io_run, work);
     check_short_transfers(direct_io_run, work);
     check_interruptions(direct_io_run, work);
@@ -211,7 +211,7 @@ TEST_CASE("a page that the file cannot supply is an error, not a crash", "[step3
         return mapped_io_run(job);
     };
     INFO("The file is truncated under the mapping, so touching it raises SIGBUS.");
-    for (const workload &work : {reads(), writes(), writes(1, CACHE_COLD, SYNC_EACH_DATA)})
+    for (const job_plan &work : {reads(), writes(), writes(1, CACHE_COLD, SYNC_EACH_DATA)})
         expect_error(run_job(engine, work, faults), -EIO);
 }
 

@@ -349,7 +349,7 @@ TEST_CASE("first_error is used only under the lock", "[step3]")
 
 TEST_CASE("a job on the pool reads back right, in small tasks and large", "[step3]")
 {
-    workload work = reads(8);
+    job_plan work = reads(8);
     for (unsigned batch : {1, 5}) {
         work.batch = batch;
         check_patterns(pool_io_run, work);
@@ -359,7 +359,7 @@ TEST_CASE("a job on the pool reads back right, in small tasks and large", "[step
 
 TEST_CASE("a job on the pool survives short transfers and signals, and reports errors", "[step3]")
 {
-    workload work = writes(4, CACHE_COLD, SYNC_AT_END);
+    job_plan work = writes(4, CACHE_COLD, SYNC_AT_END);
     check_short_transfers(pool_io_run, work);
     check_transfer_errors(pool_io_run, work);
     check_failed_sync(pool_io_run, work);

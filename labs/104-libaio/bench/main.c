@@ -1,6 +1,6 @@
 #include "aio_io.h"
+#include "storage/available.h"
 #include "storage/storage_lab.h"
-#include "storage/unavailable.h"
 
 #define UNCACHED_READS .random = true, .cache = CACHE_COLD, .one_pass = true
 

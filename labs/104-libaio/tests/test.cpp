@@ -2,7 +2,7 @@
 
 extern "C" {
 #include "aio_io.h"
-#include "storage/unavailable.h"
+#include "storage/available.h"
 }
 
 #include <algorithm>
@@ -18,7 +18,7 @@ static void require_aio()
 }
 
 // Lends `body` an open engine whose requests each hold an operation.
-static Outcome with_engine(const workload &work, const std::function<void(aio_engine &)> &body)
+static Outcome with_engine(const job_plan &work, const std::function<void(aio_engine &)> &body)
 {
     require_aio();
     return with_job(work, [&](io_job *job) {

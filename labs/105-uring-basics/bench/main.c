@@ -1,8 +1,8 @@
 #include "aio_io.h"
 #include "count_calls.h"
 #include "pool_io.h"
+#include "storage/available.h"
 #include "storage/storage_lab.h"
-#include "storage/unavailable.h"
 #include "sync_io.h"
 #include "uring_io.h"
 

@@ -1,8 +1,8 @@
 #include "durable_io.h"
 #include "pool_io.h"
 #include "record.h"
+#include "storage/available.h"
 #include "storage/storage_lab.h"
-#include "storage/unavailable.h"
 
 #include <string.h>
 

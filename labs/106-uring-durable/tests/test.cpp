@@ -7,7 +7,7 @@ extern "C" {
 
 #include <thread>
 
-static workload durable(unsigned depth)
+static job_plan durable(unsigned depth)
 {
     return writes(depth, CACHE_COLD, SYNC_EACH_DATA);
 }
@@ -17,7 +17,7 @@ struct SmallJob : io_job {
     char data[100] = {};
     io_request slots[2] = {{true, data, sizeof data, 0, 0}, {true, data, sizeof data, 0, 0}};
 
-    explicit SmallJob(int descriptor) : io_job{descriptor, 0, durable(2), nullptr}
+    explicit SmallJob(int descriptor) : io_job{descriptor, 0, workload_of(durable(2)), nullptr}
     {
         requests = slots;
         slots[0].fd = slots[1].fd = descriptor;
@@ -163,7 +163,7 @@ static void check_durable_engine(const Engine &engine)
     check_interruptions(engine, durable(8));
     check_rare_results(engine, durable(8));
     check_short_transfers(engine, durable(1));
-    workload only_reads = durable(8);
+    job_plan only_reads = durable(8);
     only_reads.write_percent = 0;
     check_other_files(engine, only_reads);
 }
@@ -175,7 +175,7 @@ static void check_durable_failures(const Engine &engine)
     check_failed_submission(engine, durable(8));
 
     INFO("RLIMIT_FSIZE makes the kernel cut one write short, and refuse the rest of it.");
-    workload work = durable(1);
+    job_plan work = durable(1);
     work.random = false;
     auto limited = [&](io_job *job) {
         FileSizeLimit limit(work.block_size * 5 / 2);

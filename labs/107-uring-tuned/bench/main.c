@@ -1,5 +1,5 @@
+#include "storage/available.h"
 #include "storage/storage_lab.h"
-#include "storage/unavailable.h"
 #include "sync_io.h"
 #include "tuned_io.h"
 

@@ -7,9 +7,9 @@ extern "C" {
 #include <cstring>
 
 // Small, so that registering the buffers fits under a low locked-memory limit.
-static workload tuned(unsigned features, cache_state cache = CACHE_COLD)
+static job_plan tuned(unsigned features, cache_state cache = CACHE_COLD)
 {
-    workload work = reads(3, cache);
+    job_plan work = reads(3, cache);
     work.engine_options = features;
     return work;
 }
@@ -260,7 +260,7 @@ TEST_CASE("every entry uses what was registered", "[step3]")
 {
     std::vector<unsigned> others = set_up_features();
     others.insert(others.end(), {TUNE_ASYNC, TUNE_RING_FD | TUNE_FEW_WORKERS});
-    for (workload work : {reads(3), writes(3)})
+    for (job_plan work : {reads(3), writes(3)})
         with_job(work, [&](io_job *job) {
             io_request &request = job->requests[2];
             job_next(job, &request);
@@ -273,7 +273,7 @@ TEST_CASE("every entry uses what was registered", "[step3]")
 
 TEST_CASE("a tuned job survives short transfers and signals, and reports errors", "[step3]")
 {
-    workload work = tuned(TUNE_FIXED_BUFFERS | TUNE_FIXED_FILE);
+    job_plan work = tuned(TUNE_FIXED_BUFFERS | TUNE_FIXED_FILE);
     check_patterns(tuned_io_run, work);
     check_short_transfers(tuned_io_run, work);
     check_reordered_completions(tuned_io_run, work);
@@ -291,7 +291,7 @@ TEST_CASE("offsets beyond 4 GiB are right", "[step3]")
 TEST_CASE("an entry names its buffer and its offset, however large they are", "[step3]")
 {
     std::vector<io_request> requests(4096, {false, nullptr, 4096, 5LL << 30, 0, 7});
-    io_job job{7, 0, tuned(TUNE_FIXED_BUFFERS | TUNE_FIXED_FILE), requests.data()};
+    io_job job{7, 0, workload_of(tuned(TUNE_FIXED_BUFFERS | TUNE_FIXED_FILE)), requests.data()};
     io_uring_sqe sqe{};
     tuned_io_prepare(&sqe, &job, &requests.back());
     EXPECT(sqe.buf_index == 4095, "The last of 4096 requests has buffer 4095. " << NARROWED);
@@ -302,7 +302,7 @@ TEST_CASE("each feature that this machine has gives the same data", "[step3]")
 {
     for (unsigned feature = 1; feature <= TUNE_ASYNC; feature *= 2) {
         CAPTURE(feature);
-        workload work = tuned(feature, CACHE_BYPASSED);
+        job_plan work = tuned(feature, CACHE_BYPASSED);
         work.write_percent = 30;
         if (feature == TUNE_IOPOLL || !machine_can_run(tuned_io_run, work))
             continue;

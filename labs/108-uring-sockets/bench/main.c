@@ -4,7 +4,7 @@
 #include "sockets/load.h"
 #include "sockets/loopback.h"
 #include "sockets/serve.h"
-#include "storage/unavailable.h"
+#include "storage/available.h"
 
 #include <err.h>
 #include <stdlib.h>

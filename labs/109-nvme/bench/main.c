@@ -1,13 +1,13 @@
-#include "base/clock.h"
 #include "device_files.h"
 #include "measure/histogram.h"
 #include "measure/metrics.h"
 #include "measure/report.h"
 #include "measure/shuffle.h"
 #include "measure/units.h"
+#include "measure/usage.h"
 #include "nvme_io.h"
+#include "storage/available.h"
 #include "storage/guest_drives.h"
-#include "storage/unavailable.h"
 
 #include <err.h>
 #include <errno.h>

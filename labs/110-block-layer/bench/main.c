@@ -1,9 +1,9 @@
 #include "iostat.h"
 #include "known_disk.h"
 #include "measure/report.h"
+#include "storage/available.h"
 #include "storage/guest_drives.h"
 #include "storage/storage_lab.h"
-#include "storage/unavailable.h"
 #include "sync_io.h"
 #include "uring_io.h"
 
@@ -25,7 +25,7 @@ static const struct axis axis_write_size = {"write size", 4 * KIB, 512 * KIB, 4 
 struct disk_series {
     struct queue_settings settings;
     io_engine *engine;
-    struct workload workload;
+    struct job_plan plan;
     bool by_iostat; // the kernel's view of the job, and not the program's
 };
 
@@ -48,19 +48,19 @@ static int counted_engine(struct io_job *job)
     return error;
 }
 
-static enum verdict run(struct trial *trial, struct workload workload, struct job_limits limits)
+static enum verdict run(struct trial *trial, struct job_plan plan, struct job_limits limits)
 {
     current = trial->series->detail;
     if (known_disk_set(current->settings, trial->reason))
         return FAILED;
     limits.seed = trial->seed;
-    job_run(&disk, counted_engine, workload, limits, &result);
+    job_run(&disk, counted_engine, plan, limits, &result);
     return trial_explain(trial, result.verdict, "%s", result.reason);
 }
 
-static struct workload workload_of(const struct trial *trial)
+static struct job_plan plan_of(const struct trial *trial)
 {
-    return ((const struct disk_series *)trial->series->detail)->workload;
+    return ((const struct disk_series *)trial->series->detail)->plan;
 }
 
 static double seconds_taken(void)
@@ -70,10 +70,10 @@ static double seconds_taken(void)
 
 static enum verdict measure_depth(struct trial *trial)
 {
-    struct workload workload = workload_of(trial);
-    workload.depth = (unsigned)trial->x;
+    struct job_plan plan = plan_of(trial);
+    plan.depth = (unsigned)trial->x;
     // Twice the usual time, since each request takes so much of it.
-    enum verdict verdict = run(trial, workload, (struct job_limits){.seconds = 2 * trial->seconds});
+    enum verdict verdict = run(trial, plan, (struct job_limits){.seconds = 2 * trial->seconds});
     if (verdict != MEASURED)
         return verdict;
     if (current->by_iostat) {
@@ -93,9 +93,9 @@ static enum verdict measure_depth(struct trial *trial)
 
 static enum verdict measure_merging(struct trial *trial)
 {
-    struct workload workload = workload_of(trial);
-    workload.block_size = (size_t)trial->x;
-    enum verdict verdict = run(trial, workload, (struct job_limits){.operations = 8});
+    struct job_plan plan = plan_of(trial);
+    plan.block_size = (size_t)trial->x;
+    enum verdict verdict = run(trial, plan, (struct job_limits){.operations = 8});
     if (verdict == MEASURED)
         trial_report(trial, &metric_request_size,
                      disk_rates_of(change, seconds_taken()).write.request_size / KIB);
@@ -141,7 +141,7 @@ static int writer_beside_a_reader(struct io_job *job)
 static enum verdict measure_scheduler(struct trial *trial)
 {
     enum verdict verdict =
-        run(trial, workload_of(trial), (struct job_limits){.seconds = 3 * trial->seconds});
+        run(trial, plan_of(trial), (struct job_limits){.seconds = 3 * trial->seconds});
     if (verdict == MEASURED) {
         trial_report(trial, &metric_read_wait,
                      (double)reader.waited_ns / (double)reader.reads / 1e6);
@@ -154,9 +154,9 @@ static enum verdict measure_scheduler(struct trial *trial)
 
 static enum verdict measure_dirty(struct trial *trial)
 {
-    struct workload workload = workload_of(trial);
-    uint64_t writes = (uint64_t)trial->x / workload.block_size;
-    enum verdict verdict = run(trial, workload, (struct job_limits){.operations = writes});
+    struct job_plan plan = plan_of(trial);
+    uint64_t writes = (uint64_t)trial->x / plan.block_size;
+    enum verdict verdict = run(trial, plan, (struct job_limits){.operations = writes});
     if (verdict == MEASURED) {
         double in_pwrite = (double)result.latency.sum / NS_PER_SECOND;
         trial_report(trial, &metric_bandwidth, (double)trial->x / MIB / in_pwrite);

@@ -46,7 +46,7 @@ struct Watched {
     disk_rates rates{};
     double seconds = 0;
 
-    Watched(queue_settings settings, io_engine *engine, workload work, uint64_t operations)
+    Watched(queue_settings settings, io_engine *engine, job_plan work, uint64_t operations)
     {
         static scratch disk;
         static io_engine *inner;
@@ -75,7 +75,7 @@ Watched reads_at(unsigned depth)
 {
     queue_settings unmerged{};
     unmerged.no_merges = true;
-    return {unmerged, uring_io_run, {true, 0, 4096, depth, 1, CACHE_BYPASSED}, READS_WATCHED};
+    return {unmerged, uring_io_run, {true, 0, false, CACHE_BYPASSED, 4096, depth}, READS_WATCHED};
 }
 
 } // namespace
@@ -251,9 +251,9 @@ TEST_CASE("the course's own measuring agrees with the disk and with the kernel")
 TEST_CASE("a large write is split, and buffered neighbours are merged")
 {
     require_guest_drives();
-    Watched large({}, sync_io_run, {false, 100, 256 << 10, 1, 1, CACHE_BYPASSED}, 1);
+    Watched large({}, sync_io_run, {false, 100, false, CACHE_BYPASSED, 256 << 10}, 1);
     CHECK(large.change.field[WRITES] == 256 / KNOWN_LARGEST_KIB);
-    Watched small({}, sync_io_run, {false, 100, 4096, 1, 1, CACHE_COLD, SYNC_AT_END}, 64);
+    Watched small({}, sync_io_run, {false, 100, false, CACHE_COLD, 4096, 1, 1, SYNC_AT_END}, 64);
     CHECK(small.change.field[WRITE_SECTORS] == 512);
     CHECK(small.change.field[WRITES] < 32);
 }

@@ -1,5 +1,5 @@
 #include "302-qp-states/bench/session.h"
-#include "base/clock.h"
+#include "measure/usage.h"
 #include "messages.h"
 #include "rdma/counters.h"
 #include "rdma/payload.h"

@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "clients.h"
 #include "node.h"
+#include "storage/available.h"
 #include "storage/scratch.h"
-#include "storage/unavailable.h"
 
 #include <err.h>
 #include <stdlib.h>
@@ -39,7 +39,7 @@ static int append_for_a_while(struct trial *trial, struct log_file *file, struct
 static enum verdict measure(struct trial *trial)
 {
     // Here and not in open_lab(), which would leave both ends with the same file.
-    if (!scratch.chunk && (scratch_open(&scratch, folder, SCRATCH_PAGE, trial->reason) ||
+    if (!scratch.chunk && (scratch_open(&scratch, folder, STAMPED_PAGE, trial->reason) ||
                            scratch_prepare(&scratch, CACHE_COLD, trial->reason)))
         errx(EXIT_USAGE, "%s", trial->reason);
     bool replicated = *(const bool *)trial->series->detail;

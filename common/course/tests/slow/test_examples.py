@@ -26,7 +26,7 @@ SERVERS = (108, 212)
 # All that an example may take from common/.
 LEAVES = re.compile(
     r"base/.*|lockfree/(shared|retired|free_list)\.h|sockets/(loopback|serve)\.[ch]"
-    r"|storage/(job|workload|unavailable)\.[ch]"
+    r"|storage/(job|unavailable)\.[ch]"
     r"|rdma/(reason|deadline|spin|channel|meeting|options)\.[ch]"
 )
 
