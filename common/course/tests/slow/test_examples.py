@@ -108,6 +108,16 @@ def test_an_export_is_flat_and_builds_with_both_compilers(number, lab, home):
 
 
 @pytest.mark.parametrize("number", LABS)
+def test_an_export_mentions_nothing_that_is_not_in_it(number, lab, home):
+    assert lab("export", number, "out").returncode == 0
+    course = r"(?i)\b(labs?|lessons?|course|exercise|starter|tests|benchmark|explorer|\w+\.md)\b"
+    for file in (home / "out").glob("*.[ch]"):
+        text = re.sub(r"<[\w/.]+>", "", file.read_text())  # the system's headers
+        assert re.findall(course, text) == [], file
+        assert set(re.findall(r"\b[\w/-]+\.[ch]\b", text)) <= set(names_in(file.parent)), file
+
+
+@pytest.mark.parametrize("number", LABS)
 def test_an_export_defines_what_it_declares_and_all_under_a_prefix(number, lab, home):
     assert lab("export", number, "out").returncode == 0
     script = "cc -D_GNU_SOURCE -c *.c && nm -gj --defined-only *.o"
