@@ -53,7 +53,7 @@ def _declared_inert() -> set[str]:
     text = preprocessed("".join(f"#include <{name}.h>\n" for name in _INERT_HEADERS.split()))
     return {
         name
-        for name in _uses(text, r"[a-z]\w+(?=\s*\()")
+        for name in _uses(text, r"(?!_*asm)\w+(?=\s*\()")
         if not _DECLARED_THERE_TOO.fullmatch(name)
     }
 

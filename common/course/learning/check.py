@@ -17,7 +17,7 @@ from course.running.blame import Conditions, Control, MachineError, confirmed
 from course.running.build import Build, CompileError, SanitizerUnavailableError, Variant
 from course.running.cases import CaseResult, run_case, run_together
 from course.running.guests import obstacles_for
-from course.running.places import Place, place_for_tests
+from course.running.places import OUT_OF_TIME, Place, place_for_tests
 from course.running.room import lack_of_room
 
 SOURCE_LIMIT = 1 << 20
@@ -220,8 +220,9 @@ def own_up_to_blind_spots(report: Report, source: bytes) -> None:
     failure = report.failure
     if not failure or not failure.test or failure.verdict == "not-written":
         return
-    if re.match(r"Crash: (AddressSanitizer|\S+ runtime error)", failure.message):
-        return  # which is a bug whatever the calls are
+    is_crash = failure.verdict == "crash" and failure.test not in report.lab.scenarios_of(None)
+    if is_crash or failure.message.startswith(OUT_OF_TIME):
+        return  # which an unseen call does not explain
     build, undefined = report.built or (None, set())
     in_tests = build.defined_by_tests(report.lab) if build else set()
     if not (names := unfollowed_calls(source, report.lab, failure.test, undefined, in_tests)):
