@@ -193,7 +193,7 @@ foreach name, lab : labs
     test('every case of ' + name, python,
       args: [uses_rdma ? on_rdma_device : with_drives, '--', built['test']],
       env: python_environment, suite: number, timeout: 1200)
-  else
+  else # common/testing/cases makes a Meson test of each case
     test_programs += {'suite': number, 'program': built['test'], 'sources': lab['test']}
   endif
 

@@ -1,5 +1,6 @@
 """The labs, as their lab.toml files and test sources describe them."""
 
+import re
 import tomllib
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -157,8 +158,9 @@ class Lab:
 
 def _parse(description: Path) -> Lab:
     fields = tomllib.loads(description.read_text(encoding="utf-8"))
+    fields = {"needs": [], "wants": []} | fields
     if description.name == _BENCHMARK:
-        fields |= {"exercise": "", "wants": [], "sanitizers": [], "steps": []}
+        fields |= {"exercise": "", "sanitizers": [], "steps": []}
     steps = [Step(number, **step) for number, step in enumerate(fields.pop("steps"), 1)]
     experiments = [
         Experiment(name, findings=[Finding(**asked) for asked in rest.pop("findings", [])], **rest)
@@ -175,7 +177,8 @@ def _load(description: Path) -> Lab:
     except KeyError as key:
         raise CourseError(f"{shown(description)} lacks the key {key}") from None
     except (tomllib.TOMLDecodeError, TypeError) as error:
-        raise CourseError(f"{shown(description)}: {error}") from None
+        said = re.sub(r".*__init__\(\) |(required positional|keyword) ", "", str(error))
+        raise CourseError(f"{shown(description)}: {said.replace('argument', 'key')}") from None
 
 
 def all_labs(roots: Roots) -> list[Lab]:

@@ -112,6 +112,10 @@ def _run_lab(roots: Roots, lab: Lab, request: RunRequest, label: str) -> int:
     print(label, f"done in {time.monotonic() - started:.0f} s" if results.rows else "skipped")
     for reason in dict.fromkeys(skip["reason"] for skip in results.about["skipped"]):
         print(f"    {'skipped in part: ' * bool(results.rows)}{reason}")
+    if not results.about["skipped"] and "only" not in request.options:
+        reported = {(row.experiment, row.metric) for row in results.rows}
+        for each in (e for e in lab.experiments if (e.name, e.metric) not in reported):
+            print(f"    warning: lab.toml names {each.metric!r} in {each.name!r}; no row has that")
     if results.rows and lab.withheld:
         print("    the reference is withheld, so these are the figures of your own code")
     if results.about["machine"].get("in_ram"):

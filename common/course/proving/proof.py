@@ -95,8 +95,8 @@ def prove_mistake(roots: Roots, lab: Lab, patch: Path, repeats: int) -> Finding:
                 if result.verdict != header["Verdict"] or header["Says"] not in result.message:
                     return finding(
                         "failed",
-                        f"run {run} should give {header['Verdict']} with {header['Says']!r}, and "
-                        f"gave {result.verdict}\n{result.message}",
+                        f"run {run} should give {header['Verdict']}, and say {header['Says']!r}. "
+                        f"It gave {result.verdict}, and said:\n{result.message}",
                     )
     except SanitizerUnavailableError as reason:
         return finding("skipped", str(reason))
@@ -108,8 +108,13 @@ def prove_mistake(roots: Roots, lab: Lab, patch: Path, repeats: int) -> Finding:
 def _prove_lab(roots: Roots, lab: Lab, repeats: int) -> Iterator[Finding]:
     marked = marked_steps(lab.reference.read_text(encoding="utf-8"))
     tested = {step.number for step in lab.steps if lab.tests_of(step) or lab.scenarios_of(step)}
-    if not marked == tested == {step.number for step in lab.steps}:
-        yield Finding("step", "each step has a task and a test", "failed", "see lab.toml")
+    listed = {step.number for step in lab.steps}
+    if not marked == tested == listed:
+        detail = (
+            f"lab.toml has the steps {sorted(listed)}. {lab.exercise} has a comment `// Step N:` "
+            f"for {sorted(marked)}, and the tests have a tag [stepN] for {sorted(tested)}."
+        )
+        yield Finding("step", "each step has a task and a test", "failed", detail)
         return
     for solved in (len(lab.steps), *range(len(lab.steps))):
         yield _prove_stage(roots, lab, solved)

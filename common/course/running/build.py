@@ -203,6 +203,9 @@ class Build:
 
     def missing_packages(self, labs: list[Lab]) -> dict[str, str]:
         """For each package that keeps one of the labs out of this build, a sentence."""
+        listed = (self.source / "labs/meson.build").read_text(encoding="utf-8")
+        if unlisted := [lab.name for lab in labs if lab.steps and f"'{lab.name}'" not in listed]:
+            raise CourseError(f"add '{unlisted[0]}' to lab_names, at the top of labs/meson.build")
         absent = packages.missing(self.roots, (name for lab in labs for name in lab.packages))
         left_out = self.folder / "labs" / "left-out"
         complete = [lab.name for lab in labs if not set(lab.packages) & set(absent)]

@@ -45,7 +45,7 @@ def _withhold(files: dict[str, bytes], lab: Lab) -> None:
     folder = f"labs/{lab.name}/"
     if f"{folder}README.md" not in files:
         raise CourseError(f"{folder}README.md is missing, or {MANIFEST} does not list it")
-    for name in _TELLING:
+    for name in (*_TELLING, f"{lab.exercise}.is-the-solution"):
         _remove(files, folder + name)
     files[folder + lab.exercise] = starter_of(lab).encode()
     calls = calls_in(lab.reference.read_bytes()) - calls_in(files[folder + lab.exercise])

@@ -88,7 +88,9 @@ def test_a_labs_folder_explains_itself(lab):
     at_the_top = {
         name.split("/")[2] for name in own_files(SOURCE) if name.startswith(f"labs/{lab.name}/")
     }
-    assert at_the_top - named <= {"README.md", "lab.toml", "meson.build", "diagrams"}
+    sources = {name for name in at_the_top if name.endswith(".c")} - {"example.c", "in_one_file.c"}
+    marker = {f"{lab.exercise}.is-the-solution"} if len(sources) > 1 else set()
+    assert at_the_top - named - {"README.md", "lab.toml", "meson.build", "diagrams"} == marker
     assert not [name for name in at_the_top if re.search(r"^main\.c|pp$|\.(py|sh)$", name)]
     assert f"]({lab.exercise}) | **The solution.**" in table
     assert lab.reference.read_text().startswith(f"// SOLUTION to lab {lab.number}. ")

@@ -56,7 +56,7 @@ def test_no_line_of_a_solution_is_in_it_but_for_what_other_programs_need(number,
 
 
 def test_it_has_no_patch_history_walk_through_or_test_of_the_tool(handout, texts):
-    telling = r"\.patch$|mutants|walkthrough|in_one_file|^\.git/|course/tests/"
+    telling = r"\.patch$|mutants|walkthrough|in_one_file|is-the-solution|^\.git/|course/tests/"
     assert [name for name in texts if re.search(telling, name)] == []
     for lab in LABS.values():
         lesson = texts[f"labs/{lab.name}/README.md"]
