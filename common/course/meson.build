@@ -34,7 +34,9 @@ foreach subject : slowest + alone + [
   )
 endforeach
 
-# ./lab explore compiles these for itself. Here they are for the linter, and for editors.
+# The tests compile these for themselves. Here they are for the linter, and for editors.
+static_library('troubles', 'tests/slow/troubles/rdma.c', 'tests/slow/troubles/storage.c',
+  build_by_default: false)
 foreach example : ['chase_lev', 'michael_scott', 'seqlock', 'treiber']
   executable('explored-' + example, 'tests/explored' / example + '.c', dependencies: threads,
     build_by_default: false)

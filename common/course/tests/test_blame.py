@@ -298,6 +298,7 @@ def test_a_failure_among_all_of_a_guest_s_tests_is_kept_though_each_passes_alone
 
 def test_a_guest_tells_what_the_host_did_to_it_and_starts_again():
     require_guest()
+    earlier = set(below(os.getpid(), "qemu"))  # a check keeps its guest until the process ends
     with closing(Guest()) as guest, ThreadPoolExecutor(1) as pool:
 
         def runs_without_a_stall():
@@ -305,7 +306,7 @@ def test_a_guest_tells_what_the_host_did_to_it_and_starts_again():
 
         guest.wait_until_ready()
         wait_for(runs_without_a_stall)
-        (qemu,) = set(below(os.getpid(), "qemu"))
+        (qemu,) = set(below(os.getpid(), "qemu")) - earlier
         os.kill(qemu, signal.SIGSTOP)
         stopped_run = pool.submit(runs_without_a_stall)
         try:

@@ -60,7 +60,7 @@ def test_the_manual_lists_the_scenarios_that_have_a_bound():
     manual = (SOURCE / "docs/explorer.md").read_text()
     for file in SOURCE.glob("labs/*/tests/scenarios.cpp"):
         for case in file.read_text().split('TEST_CASE("')[1:]:
-            row = "| {} | {} |".format(file.parent.name[:3], case.partition('"')[0])
+            row = "| {} | {} |".format(file.parents[1].name[:3], case.partition('"')[0])
             assert (row in manual) == (".bounded = true" in case), row
 
 

@@ -15,7 +15,10 @@ from chromium import DESKTOP, PHONE, browser_fixture  # noqa: F401
 from conftest import BUILD, SOURCE, copy_course, run
 
 LESSONS = sorted(SOURCE.glob("labs/*/README.md"))
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md")), *SOURCE.glob("labs/**/*.md")]
+IN_TURN = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md")), *LESSONS]
+# Only a link leads to these, so that "Next" never shows a solution.
+ASIDE = [SOURCE / "labs/README.md", *sorted(SOURCE.glob("labs/*/walkthrough.md"))]
+PAGES = IN_TURN + ASIDE
 LESSON = "labs/209-spsc-queue/index.html"
 # CommonMark with tables, which is what GitHub shows. The package is for Debian's own Python.
 COMMONMARK = """import json, sys, markdown_it
@@ -135,9 +138,12 @@ def test_next_leads_through_each_track_and_every_page_fits_a_phone(site, browser
         if not browser.each(".md-footer__link--next:not([href*='plots/'])", "true"):
             break
         browser.follow(".md-footer__link--next")
-    assert sorted(visited) == sorted(map(place_of, PAGES))
+    assert sorted(visited) == sorted(map(place_of, IN_TURN))
     assert [place for place in visited if "labs/" in place] == list(map(place_of, LESSONS))
     assert visited[1:3] == ["docs/track-storage.html", "labs/101-sync-pwrite/index.html"]
+    for page in ASIDE:
+        browser.open(site.address + place_of(page), PHONE)
+        assert browser.value("document.documentElement.scrollWidth") == PHONE, page
 
 
 @pytest.mark.parametrize(("as_file", "width"), [(False, PHONE), (True, DESKTOP)])
@@ -155,7 +161,8 @@ def test_a_listing_is_highlighted_can_be_copied_and_leads_to_its_file(site, brow
     assert browser.value("document.documentElement.scrollWidth") == DESKTOP
     listing = "document.querySelector('.listing + .highlight')"
     assert browser.value(f"{listing}.querySelector('.k, .kt') !== null")
-    browser.value(f"{listing}.scrollIntoView()")  # Material adds the button on sight
+    # Material adds the button once all of the listing is in sight.
+    browser.value(f"{listing}.scrollIntoView({{block: 'center'}})")
     browser.until(f"!!{listing}.querySelector('button')")
     browser.call("Browser.grantPermissions", permissions=["clipboardReadWrite"])
     browser.value(f"{listing}.querySelector('button').click()")

@@ -29,7 +29,8 @@ static int stopped_queue_pairs;
 
 static bool is(const char *trouble)
 {
-    return strcmp(getenv("TROUBLE"), trouble) == 0;
+    const char *chosen = getenv("TROUBLE");
+    return chosen && strcmp(chosen, trouble) == 0;
 }
 
 static int speed(void)

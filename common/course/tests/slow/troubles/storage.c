@@ -1,5 +1,5 @@
 // Linked into a copier with --wrap. The I/O is real, and $TROUBLE says what goes wrong with it.
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
