@@ -1,6 +1,7 @@
 """./lab handout: a copy of the course that lacks the solutions of some labs."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -17,7 +18,7 @@ from course.teaching.echoes import solution_lines, squeezed
 # The tool's tests hold right answers, written in other ways. The rest is for the course's own CI.
 _LEFT_OUT = ("common/course/tests/", ".ci/", ".clang-", ".eslintrc", ".ruff")
 # In a lab's folder, these give its solution away.
-_TELLING = ("walkthrough.md", "in_one_file.c", "tests/mistakes/", "tests/mutants.toml")
+_TELLING = ("walkthrough.md", "tests/mistakes/", "tests/mutants.toml")
 _IGNORED_BY_GIT = """\
 /build/
 /example
@@ -53,6 +54,15 @@ def _withhold(files: dict[str, bytes], lab: Lab) -> None:
     files[f"{folder}lab.toml"] = added.encode() + files[f"{folder}lab.toml"]
     lesson = files[f"{folder}README.md"].decode()
     files[f"{folder}README.md"] = pages.lesson_without_solution(lesson, lab).encode()
+
+
+def _withhold_single_file(files: dict[str, bytes], lab: Lab, secret: set[str]) -> None:
+    """Its first paragraph names each lab whose answer it shows, which may be a later one too."""
+    name, lesson = f"labs/{lab.name}/in_one_file.c", f"labs/{lab.name}/README.md"
+    opening = files.get(name, b"").decode(errors="replace").partition("\n//\n")[0]
+    if name in files and secret & {lab.number, *re.findall(r"lab (\d+)", opening)}:
+        del files[name]
+        files[lesson] = pages.lesson_without_single_file(files[lesson].decode()).encode()
 
 
 def _leave_out(files: dict[str, bytes], lab: Lab) -> None:
@@ -122,6 +132,7 @@ def write_handout(roots: Roots, folder: Path, chosen: list[Lab], last: Lab | Non
             _leave_out(files, lab)
         elif lab in withheld:
             _withhold(files, lab)
+        _withhold_single_file(files, lab, {each.number for each in chosen})
     readme = pages.front_page(files["README.md"].decode(), withheld, is_all=withheld == kept)
     files["README.md"] = readme.encode()
     files[".gitignore"] = _IGNORED_BY_GIT.encode()

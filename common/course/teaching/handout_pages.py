@@ -8,8 +8,11 @@ from course.catalog import Lab
 from course.errors import CourseError
 
 _WALK_THROUGH = re.compile(r"^(## The reference code\n).*?(?=^## )", re.S | re.M)
-_IN_ONE_FILE = re.compile(r"^### The whole idea in one file\n.*?(?=^##)", re.S | re.M)
-_ROWS_LEFT_OUT = re.compile(r"^\| \[`(walkthrough\.md|in_one_file\.c)`.*\n", re.M)
+_WALK_THROUGH_ROW = re.compile(r"^\| \[`walkthrough\.md`.*\n", re.M)
+# Its subsection, and its row in the table of files.
+_IN_ONE_FILE = re.compile(
+    r"^### The whole idea in one file\n[\s\S]*?(?=^##)|^\| \[`in_one_file\.c`.*\n", re.M
+)
 _SOLUTION_ROW = re.compile(r"\*\*The solution\.\*\* (`[^`]*`) .*\|")
 # The paragraph that introduces the patches, and a command that takes one.
 _PATCHES = re.compile(
@@ -39,10 +42,14 @@ def lesson_without_solution(page: str, lab: Lab) -> str:
     page, count = _WALK_THROUGH.subn(r"\1\nThis handout leaves it out.\n\n", page)
     if count != 1:
         raise CourseError(f'the lesson of {lab.name} needs one section "The reference code"')
-    for telling in (_IN_ONE_FILE, _ROWS_LEFT_OUT, _PATCHES):
+    for telling in (_WALK_THROUGH_ROW, _PATCHES):
         page = telling.sub("", page)
     page = _SOLUTION_ROW.sub(r"**The starter.** \1 gives you a copy to work in. |", page)
     return _after_title(page, _LESSON_NOTE.format(lab=lab))
+
+
+def lesson_without_single_file(page: str) -> str:
+    return _IN_ONE_FILE.sub("", page)
 
 
 def front_page(page: str, withheld: list[Lab], *, is_all: bool) -> str:

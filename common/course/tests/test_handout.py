@@ -111,6 +111,15 @@ def test_only_the_named_labs_are_withheld_and_later_ones_can_be_left_out(lab, ho
     assert not list(labs.glob("106*")) and "'106-" not in (labs / "meson.build").read_text()
 
 
+def test_a_single_file_that_shows_a_later_labs_answer_is_withheld_with_it(lab, home):
+    assert lab("handout", "out", "307").returncode == 0
+    labs = home / "out" / "labs"
+    kept = sorted(file.parent.name[:3] for file in labs.glob("*/in_one_file.c"))
+    assert kept == ["103", "104", "105"]
+    assert "in_one_file" not in (labs / "304-read-write" / "README.md").read_text()
+    assert (labs / "304-read-write" / "one_sided.c").read_text() == reference("304")
+
+
 def test_it_writes_over_nothing(lab, home):
     put(home / "out" / "README.md", "mine")
     done = lab("handout", "out")
