@@ -19,9 +19,9 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+from course.auditing.exercises import patched
 from course.catalog import Lab, select_lab
 from course.learning.starter import make_starter
-from course.proving.proof import patched
 from course.roots import Roots
 
 TARGET_SECONDS = 180

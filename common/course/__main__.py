@@ -56,9 +56,9 @@ def _replay(roots: Roots, given: argparse.Namespace) -> int:
 
 
 def _test(roots: Roots, given: argparse.Namespace) -> int:
-    from course.proving.meson_tests import run_tests
-    from course.proving.orders import prove_orders
-    from course.proving.proof import prove_course
+    from course.auditing.exercises import audit_course
+    from course.auditing.meson_tests import run_tests
+    from course.auditing.orders import audit_orders
 
     labs = select_labs(roots, given.labs)
     if given.runs is not None and (given.runs < 1 or not given.course):
@@ -66,9 +66,9 @@ def _test(roots: Roots, given: argparse.Namespace) -> int:
     for lab in labs:
         lab.require_reference(f"{COMMAND} check {lab.number} tests your answer")
     if given.orders:
-        return prove_orders(roots, labs)
+        return audit_orders(roots, labs)
     if given.course:
-        return prove_course(roots, labs, repeats=given.runs or 1, strict=given.strict)
+        return audit_course(roots, labs, repeats=given.runs or 1, strict=given.strict)
     others = ["tool"] * given.tool
     if not given.labs:
         labs = [lab for lab in labs if given.sanitize in (None, *lab.sanitizers)]

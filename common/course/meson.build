@@ -14,7 +14,7 @@ alone = ['accidents', 'blame', 'drive', 'programs', 'run']
 foreach subject : slowest + alone + [
   'catalog', 'compare', 'docs', 'drive_verdict', 'explore_examples', 'explore_model', 'explorer',
   'explore_loops', 'explore_reductions', 'explore_report',
-  'guest', 'guest_drives', 'import', 'import_apart', 'listings', 'pages', 'peers', 'proof', 'results', 'servers', 'site',
+  'guest', 'guest_drives', 'import', 'import_apart', 'listings', 'pages', 'peers', 'audit', 'results', 'servers', 'site',
   'systems', 'topology', 'take_away', 'grade', 'gradebook', 'handout', 'sandbox', 'submissions',
   'explore_code', 'launchers', 'manifest', 'strangers', 'summary', 'verdicts', 'writing',
 ]

@@ -122,7 +122,7 @@ def parser_for(arguments: list[str]) -> argparse.ArgumentParser:
     mode = test.add_mutually_exclusive_group()
     mode.add_argument("--tool", action="store_true", help="also test the tool, for its maintainers")
     mode.add_argument("--sanitize", choices=SANITIZERS, help="run them under a sanitizer")
-    mode.add_argument("--course", action="store_true", help="prove the starters and the mistakes")
+    mode.add_argument("--course", action="store_true", help="audit the starters and the mistakes")
     mode.add_argument("--orders", action="store_true", help="weaken each memory order in turn")
     test.add_argument(
         "--runs", type=int, metavar="N", help="with --course: try each mistake N times"

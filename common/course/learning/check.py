@@ -179,7 +179,7 @@ def _control(
 def check_once(
     roots: Roots, lab: Lab, source: bytes, file: str, *, confirms: bool = False, alone: bool = False
 ) -> Report:
-    """By default it believes every failure, as a proof of the course's own files must."""
+    """By default it believes every failure, as an audit of the course's own files must."""
     report = Report(lab, file, ["not-reached"] * len(lab.steps))
     # Each build has a folder and a lock of its own, so the answer is compiled in all at once.
     with ExitStack() as variants, ThreadPoolExecutor(1 if alone else None) as compilers:

@@ -6,9 +6,9 @@ import zipfile
 import pytest
 from conftest import BUILD, SOURCE
 
+from course.auditing.exercises import patched
 from course.catalog import all_labs
 from course.errors import CourseError
-from course.proving.proof import patched
 from course.roots import Roots
 from course.teaching.sandbox import Limits, Sandbox
 

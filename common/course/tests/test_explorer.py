@@ -1,4 +1,4 @@
-"""The schedule explorer as a learner meets it: check, replay and the proof of the orders."""
+"""The schedule explorer as a learner meets it: check, replay and the audit of the orders."""
 
 import json
 import re
@@ -7,8 +7,8 @@ import shlex
 import pytest
 from conftest import BRIEF, SOURCE, run
 
+from course.auditing.orders import finding_in, mutants_of
 from course.errors import CourseError
-from course.proving.orders import finding_in, mutants_of
 from course.running.supervise import Ending
 
 LAB = SOURCE / "labs/203-tagged-freelist"

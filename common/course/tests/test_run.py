@@ -14,10 +14,10 @@ from xml.etree import ElementTree
 import pytest
 from conftest import BRIEF, BUILD, LAB, QUICK, SOURCE, program, refusing, require, run
 
+from course.auditing.meson_tests import skips_in
 from course.catalog import all_labs
 from course.measuring.main_findings import main_findings
 from course.measuring.time_left import TimeLeft
-from course.proving.meson_tests import skips_in
 from course.reporting.result_sets import load_machine
 from course.roots import Roots
 from course.running.host_facts import processor_id

@@ -21,7 +21,7 @@ sys.path[:0] = [str(LAB / "tests"), str(LAB.parents[1] / "common")]
 
 from write_log import Entry, entries_in  # noqa: E402
 
-from course.proving.power_cuts import BrokenPromiseError, main_with  # noqa: E402
+from course.auditing.power_cuts import BrokenPromiseError, main_with  # noqa: E402
 from guest import NoDrivesError, NoGuestError  # noqa: E402
 from guest.machine import Guest  # noqa: E402
 from guest.qemu import find_program  # noqa: E402

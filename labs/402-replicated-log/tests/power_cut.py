@@ -21,7 +21,7 @@ LAB = Path(__file__).resolve().parents[1]
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(LAB.parents[1] / "common"))
 
-from course.proving.power_cuts import BrokenPromiseError, main_with  # noqa: E402
+from course.auditing.power_cuts import BrokenPromiseError, main_with  # noqa: E402
 from guest.disk import MOUNT_POINT, scratch_disk  # noqa: E402
 from guest.machine import NETWORK, Guest  # noqa: E402
 from guest.qemu import Wire  # noqa: E402

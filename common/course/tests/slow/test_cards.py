@@ -6,7 +6,7 @@ import re
 import pytest
 from conftest import BUILD, SOURCE
 
-from course.proving.proof import patched
+from course.auditing.exercises import patched
 
 # A test that needs what the card lacks is skipped, as it would be on the card.
 EVERY_DRIVER = """for driver in mlx5 bnxt_re irdma; do

@@ -8,8 +8,8 @@ import pytest
 from classroom import FORGERY, LABS, mistaken, put, reference, rows_in
 from conftest import LAB, QUICK, require_guest, run
 
+from course.auditing.exercises import patched
 from course.learning.starter import make_starter, starter_of
-from course.proving.proof import patched
 
 
 class Student:

@@ -3,9 +3,9 @@
 import pytest
 from conftest import BUILD, SOURCE
 
+from course.auditing.exercises import audit_mistake
 from course.catalog import all_labs, select_lab
 from course.learning.starter import make_starter
-from course.proving.proof import prove_mistake
 from course.roots import Roots
 
 PATCH = (SOURCE / "labs/101-sync-pwrite/tests/mistakes/short-write-not-resumed.patch").read_text()
@@ -27,7 +27,7 @@ def test_a_mistake_that_is_not_caught_as_stated_is_a_failure(old, new, cause, ho
     assert old in PATCH
     (home / "changed.patch").write_text(PATCH.replace(old, new))
     roots = Roots(SOURCE, BUILD, home)
-    finding = prove_mistake(roots, select_lab(roots, "101"), home / "changed.patch", 1)
+    finding = audit_mistake(roots, select_lab(roots, "101"), home / "changed.patch", 1)
     assert finding.outcome == "failed"
     assert cause in finding.detail
 

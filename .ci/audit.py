@@ -1,6 +1,6 @@
-"""Proves the labs that have changed since all were last proved, and a share of the others.
+"""Audits the labs that have changed since all were last audited, and a share of the others.
 
-docs/architecture.md says what a proof is.
+docs/architecture.md says what an audit is.
 """
 
 import argparse
@@ -18,11 +18,11 @@ from course.roots import Roots
 from course.running.build import Build
 
 ROOTS = Roots.from_environment()
-TRAILER = "Proved: all labs"
+TRAILER = "Audited: all labs"
 SHARES = 16
-# The slow tests that belong to no single lab are proved under this name.
+# The slow tests that belong to no single lab are audited under this name.
 REST = "rest"
-# No lab's proof depends on these. The tool's own tests cover them, or the mutants do.
+# No lab's audit depends on these. The tool's own tests cover them, or the mutants do.
 UNUSED = re.compile(
     r"common/plot/|common/install/manifest|labs/.*/(plot\.gp|mutants\.toml|walkthrough\.md)"
     r"|common/course/(exploring/(benchmark|stepper)|importing/|reporting/|drive/|measuring/|site/"
@@ -64,7 +64,7 @@ def commands_for(subject: str, labs: list[Lab]) -> list[list[str]]:
     return [["./lab", "test", "--yes", "--strict", "--course", subject], [*slow_tests, subject]]
 
 
-def prove(subject: str, labs: list[Lab]) -> tuple[bool, str]:
+def audit(subject: str, labs: list[Lab]) -> tuple[bool, str]:
     """Whether it holds, and all that was printed. A skip is no pass."""
     started = time.monotonic()
     runs = [
@@ -85,18 +85,18 @@ def main() -> int:
     labs = all_labs(ROOTS)
     subjects = [*(lab.number for lab in labs), REST]
     due = subjects if "all" in only else only or due_among(subjects, labs)
-    print(f"To prove: {', '.join(due)}", flush=True)
+    print(f"To audit: {', '.join(due)}", flush=True)
 
     failed = []
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         # The last take longest.
-        proofs = {pool.submit(prove, subject, labs): subject for subject in reversed(due)}
-        for proof in as_completed(proofs):
-            holds, said = proof.result()
+        running = {pool.submit(audit, subject, labs): subject for subject in reversed(due)}
+        for done in as_completed(running):
+            holds, said = done.result()
             print(f"\n{said}", flush=True)
-            failed += [] if holds else [proofs[proof]]
+            failed += [] if holds else [running[done]]
     if failed:
-        print(f"Not proved: {', '.join(failed)}")
+        print(f"Failed the audit: {', '.join(failed)}")
     elif due == subjects or not only:
         print(f"So that CI need not repeat this: git commit --amend --trailer '{TRAILER}'")
     return 1 if failed else 0

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
+from course.auditing.exercises import patched
 from course.catalog import select_lab
 from course.errors import CANNOT_RUN, DONE, FAILED, CourseError
 from course.learning.check import read_answer
 from course.learning.learner import find_answer
-from course.proving.proof import patched
 from course.roots import Roots
 from course.running.build import Build, CompileError
 from guest import GuestError, NoGuestError

@@ -99,7 +99,7 @@ def _try_file(roots: Roots, lab: Lab, file: str) -> Iterator[tuple[str, str]]:
         yield "FAILED", f"{file}:{line}: its comment says that the {EXCUSE} what it does see"
 
 
-def prove_orders(roots: Roots, labs: list[Lab]) -> int:
+def audit_orders(roots: Roots, labs: list[Lab]) -> int:
     labs = [lab for lab in labs if lab.has_scenarios]
     if not labs:
         raise CourseError("--orders is for the labs that have scenarios, such as 2xx", BAD_USAGE)

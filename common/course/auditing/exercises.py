@@ -1,4 +1,4 @@
-"""./lab test --course: proves that each lab's exercise can be done and its tests can fail."""
+"""./lab test --course: checks that each lab's exercise can be done and its tests can fail."""
 
 import email
 import re
@@ -31,7 +31,7 @@ class Finding:
     detail: str = ""
 
 
-def _prove_stage(roots: Roots, lab: Lab, solved: int) -> Finding:
+def _audit_stage(roots: Roots, lab: Lab, solved: int) -> Finding:
     """With the first steps solved, exactly those pass, and the next is found to be unwritten."""
     reference, total = lab.reference.read_text(encoding="utf-8"), len(lab.steps)
     if solved == total:
@@ -62,7 +62,7 @@ def patched(file: Path, patch: Path) -> bytes | None:
     return None if done.returncode else done.stdout
 
 
-def prove_mistake(roots: Roots, lab: Lab, patch: Path, repeats: int) -> Finding:
+def audit_mistake(roots: Roots, lab: Lab, patch: Path, repeats: int) -> Finding:
     def finding(outcome: str, detail: str = "") -> Finding:
         return Finding("mistake", f"{patch.stem} is caught", outcome, detail)
 
@@ -105,7 +105,7 @@ def prove_mistake(roots: Roots, lab: Lab, patch: Path, repeats: int) -> Finding:
     return finding("passed")
 
 
-def _prove_lab(roots: Roots, lab: Lab, repeats: int) -> Iterator[Finding]:
+def _audit_lab(roots: Roots, lab: Lab, repeats: int) -> Iterator[Finding]:
     marked = marked_steps(lab.reference.read_text(encoding="utf-8"))
     tested = {step.number for step in lab.steps if lab.tests_of(step) or lab.scenarios_of(step)}
     listed = {step.number for step in lab.steps}
@@ -117,19 +117,19 @@ def _prove_lab(roots: Roots, lab: Lab, repeats: int) -> Iterator[Finding]:
         yield Finding("step", "each step has a task and a test", "failed", detail)
         return
     for solved in (len(lab.steps), *range(len(lab.steps))):
-        yield _prove_stage(roots, lab, solved)
+        yield _audit_stage(roots, lab, solved)
     patches = sorted(lab.folder.glob("tests/mistakes/**/*.patch"))
     if len(patches) < LEAST_MISTAKES:
         yield Finding("mistake", f"there are {LEAST_MISTAKES} planted mistakes", "failed")
     for patch in patches:
-        yield prove_mistake(roots, lab, patch, repeats)
+        yield audit_mistake(roots, lab, patch, repeats)
 
 
-def prove_course(roots: Roots, labs: list[Lab], *, repeats: int, strict: bool) -> int:
+def audit_course(roots: Roots, labs: list[Lab], *, repeats: int, strict: bool) -> int:
     findings = []
     for lab in labs:
         print(lab.name, flush=True)
-        for finding in _prove_lab(roots, lab, repeats):
+        for finding in _audit_lab(roots, lab, repeats):
             findings.append(finding)
             word = {"passed": "ok", "failed": "FAILED"}.get(finding.outcome, finding.outcome)
             detail = "".join(f"\n            {line}" for line in finding.detail.splitlines())

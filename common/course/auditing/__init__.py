@@ -1,0 +1,1 @@
+"""Auditing the course: its tests, its starters, its planted mistakes and its memory orders."""

@@ -1,1 +1,0 @@
-"""Proving the course: its tests, its starters, its planted mistakes and its memory orders."""
