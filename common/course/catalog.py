@@ -85,6 +85,7 @@ class Target:
     ratio: float  # of the experiment's metric: the lab's figure over its strongest rival's
     at: list[int] = field(default_factory=list)  # empty where the series are categories
     size: str = ""  # of the scratch file, if the usual one is too small
+    cpu: float = 1  # the most CPU time for an operation, over that rival's
 
     @property
     def experiment(self) -> str:

@@ -47,7 +47,8 @@ static void compose(char command[COMMAND_SIZE], const struct trial *trial,
                                                [SYNC_EACH_DATA] = "--fdatasync=1",
                                                [SYNC_EACH_FULL] = "--fsync=1"};
     unsigned threads = thread_count(plan, options);
-    unsigned depth = plan->depth / threads, batch = round_size(depth);
+    unsigned depth = plan->depth / threads;
+    unsigned batch = workload_round(&(struct workload){.depth = depth, .round = plan->round});
     snprintf(command, COMMAND_SIZE,
              "fio --name=peer --output-format=terse --terse-version=3 --thread --group_reporting "
              "--filename=/proc/self/fd/%d --size=%lld --invalidate=0 --random_generator=lfsr "

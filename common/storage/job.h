@@ -39,6 +39,7 @@ struct workload {
     unsigned batch;    // operations in one task of a thread pool
     enum sync_policy sync;
     unsigned engine_options; // means what the engine says it means
+    unsigned round;          // the most completions in one round of io_uring; 0 for round_size()
 };
 
 // In place of a descriptor, this stands for job->fd. It is no number that open() can return.
@@ -123,6 +124,11 @@ __attribute__((format(printf, 3, 4))) int job_skip(struct io_job *job, int error
 static inline unsigned round_size(unsigned depth)
 {
     return depth < 64 ? (depth + 3) / 4 : 16;
+}
+
+static inline unsigned workload_round(const struct workload *workload)
+{
+    return workload->round ? workload->round : round_size(workload->depth);
 }
 
 // The kernel has accepted the request. Calling this lets a source split its latency in two.

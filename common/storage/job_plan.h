@@ -15,7 +15,7 @@ struct job_plan {
     size_t block_size;
     unsigned depth, batch;
     enum sync_policy sync;
-    unsigned engine_options;
+    unsigned engine_options, round;
 
     bool engine_goes_direct; // whatever `cache` says, the engine sets O_DIRECT itself
 };

@@ -24,7 +24,8 @@ struct workload workload_of(struct job_plan plan)
                              .depth = plan.depth,
                              .batch = plan.batch,
                              .sync = plan.sync,
-                             .engine_options = plan.engine_options};
+                             .engine_options = plan.engine_options,
+                             .round = plan.round};
 }
 
 // Every page is touched here, so that no page fault of the harness lands on the clock.

@@ -15,6 +15,7 @@ const struct axis axis_block_size = {"block size", 4 * KIB, 128 * MIB, 4 * KIB, 
 const struct axis axis_depth = {"depth", 1, 4096, 1, false};
 const struct axis axis_threads = {"thread count", 1, 4096, 1, false};
 const struct axis axis_batch = {"task size", 1, MIB, 1, false};
+const struct axis axis_round = {"round size", 1, 4096, 1, false};
 
 const struct metric metric_achieved_depth = {"achieved_depth", "1"};
 const struct metric metric_submit_latency = {"submit_latency", "us"};
@@ -77,6 +78,8 @@ struct job_plan storage_plan(const struct trial *trial)
         plan.block_size = (size_t)trial->x;
     else if (axis == &axis_batch)
         plan.batch = (unsigned)trial->x;
+    else if (axis == &axis_round)
+        plan.round = (unsigned)trial->x;
     else if (axis)
         plan.depth = (unsigned)trial->x;
     return plan_with_defaults(plan);

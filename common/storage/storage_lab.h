@@ -6,7 +6,7 @@
 #include "storage/job_run.h"
 
 // The experiment's axis says which field of the plan x sets.
-extern const struct axis axis_block_size, axis_depth, axis_threads, axis_batch;
+extern const struct axis axis_block_size, axis_depth, axis_threads, axis_batch, axis_round;
 
 extern const struct metric metric_achieved_depth, metric_submit_latency, metric_completion_latency,
     metric_request_size, metric_flushes_per_op, metric_write_iops, metric_read_iops;

@@ -6,10 +6,17 @@ load common . "/style.gp"
 experiment = "features"
 heading = "Direct random 4 KiB reads at depth 32, by feature"
 series = "plain fixed-buffers fixed-file ring-fd coop-taskrun single-issuer " . \
-    "defer-taskrun submit-all together fio fio-unbatched sqpoll sqpoll-pinned sqpoll-shared " . \
-    "together-sqpoll iopoll async async-2-workers"
+    "defer-taskrun submit-all rounds-of-2 together fio fio-rounds-of-2 fio-unbatched " . \
+    "sqpoll sqpoll-pinned sqpoll-shared together-sqpoll iopoll async async-2-workers"
 panels = "iops cpu_per_op"
 load bars
+
+experiment = "rounds"
+heading = "Direct random 4 KiB reads at depth 32, by the size of a round"
+series = "together fio"
+panels = "iops cpu_per_op"
+x_label = "Most completions in a round"
+load lines
 
 experiment = "cached-reads"
 heading = "Random 4 KiB reads from the page cache (depth 32 unless named)"

@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from course.catalog import Lab, Target, select_labs
@@ -12,14 +13,15 @@ from course.measuring.program import Measurement, ProgressLine
 from course.measuring.quiet import OtherLoad, turn_to_measure
 from course.measuring.run import RunRequest, described, prepare, run_one
 from course.reporting.cautions import busy_machine
-from course.reporting.pairs import FEWEST_PAIRS, HEADER, key_of, pairs_folder, table_of
+from course.reporting.pairs import FEWEST_PAIRS, HEADER, key_of, pairs_folder, sittings_in, table_of
 from course.reporting.results import read_text, store_results
 from course.roots import COMMAND, Roots, replace_files, shown
 from course.running import packages
 
 _LEGEND = """
 A ratio is the lab's figure over its strongest rival's: the median of the pairs, and a 95% interval.
-"Level" means that the interval includes 1. Between ** is a median that misses its target."""
+"Level" means that the interval includes 1. Between ** is a median that misses its target.
+The next hour may differ: --add takes a further sitting, and several give the range of their medians."""
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -27,6 +29,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--repeats", type=int, default=10, help="pairs at each point (default: 10)")
     parser.add_argument("--seconds", default="1", help="length of each half of a pair (default: 1)")
     parser.add_argument("--size", help="size of the scratch file, such as 1G")
+    parser.add_argument("--add", action="store_true", help="add a sitting to the stored ones")
     parser.add_argument("--stored", action="store_true", help="measure nothing; use stored pairs")
     parser.add_argument(
         "--into", type=Path, metavar="PAGE", help="replace the table in this Markdown file"
@@ -45,7 +48,9 @@ def _request_for(target: Target, request: RunRequest) -> RunRequest:
     return replace(request, options={k: v for k, v in options.items() if v} | request.options)
 
 
-def _measure(roots: Roots, lab: Lab, request: RunRequest) -> None:
+def _measure(roots: Roots, lab: Lab, request: RunRequest, *, adds: bool) -> None:
+    folder = pairs_folder(roots, request.name)
+    earlier = sittings_in(folder, lab) if adds else []
     whole, load = Measurement(), OtherLoad()
     pairs: dict[str, dict[str, list[float]]] = {}
     for target in lab.targets:
@@ -70,16 +75,19 @@ def _measure(roots: Roots, lab: Lab, request: RunRequest) -> None:
     results = described(roots, lab, request, whole)
     results.about["rivals"] = {name: packages.version(roots, name) for name in lab.rival_packages}
     results.about["pairs"] = pairs
-    store_results(pairs_folder(roots, request.name), lab.name, results)
+    results.about["time"] = f"{datetime.now(UTC):%H:%M} UTC"
+    if earlier:
+        results.about["earlier_sittings"] = earlier
+    store_results(folder, lab.name, results)
 
 
-def _measure_all(roots: Roots, labs: list[Lab], request: RunRequest) -> int:
+def _measure_all(roots: Roots, labs: list[Lab], request: RunRequest, *, adds: bool) -> int:
     status = DONE
     prepare(roots, labs, request)
     with turn_to_measure():
         for lab in labs:
             try:
-                _measure(roots, lab, request)
+                _measure(roots, lab, request, adds=adds)
             except CourseError as error:
                 if error.status == BAD_USAGE:
                     raise
@@ -101,12 +109,14 @@ def peers(roots: Roots, scratch: Path, given: argparse.Namespace) -> int:
         raise CourseError(f"--repeats: a 95% interval needs at least {FEWEST_PAIRS}", BAD_USAGE)
     if given.into and not given.stored:
         raise CourseError("--into goes with --stored", BAD_USAGE)
+    if given.add and given.stored:
+        raise CourseError("--add measures a sitting, and --stored measures nothing", BAD_USAGE)
     folder = pairs_folder(roots, given.name)
     if not given.stored:
         passed_on = {name: vars(given)[name] for name in ("repeats", "seconds", "size")}
         options = {name: str(value) for name, value in passed_on.items() if value is not None}
         request = RunRequest(given.name, scratch, options, full=False, peers=True, mine=False)
-        status = _measure_all(roots, labs, request)
+        status = _measure_all(roots, labs, request, adds=given.add)
     elif not folder.is_dir():  # an installed course has the reference's pairs among its own files
         folder = pairs_folder(replace(roots, output=roots.source), given.name)
     if not (table := table_of(labs, folder)):

@@ -14,7 +14,7 @@ from course.roots import Roots, shown
 CONFIDENCE = 0.95
 FEWEST_PAIRS = 6  # with five, even the lowest and the highest hold the median only 94% of the time
 _CPU = "cpu_per_op"
-HEADER = ["Lab and series", "At", "Rival", "Ratio", "Verdict", "Target", "CPU time"]
+HEADER = ["Lab and series", "At", "Rival", "Ratio", "Standing", "Target", "CPU time", "Sittings"]
 
 
 @dataclass(frozen=True)
@@ -76,43 +76,63 @@ def _ratios(pairs: object, key: str, own: str) -> dict[str, Ratio]:
     }
 
 
-def _verdict(ratio: Ratio, *, higher_is_better: bool) -> str:
+def _standing(ratio: Ratio, *, higher_is_better: bool) -> str:
     if ratio.low <= 1 <= ratio.high:
         return "level"
     return "ahead" if (ratio.low > 1) == higher_is_better else "behind"
 
 
-def _against(ratio: Ratio, bound: float, *, higher_is_better: bool) -> str:
-    """In bold if it misses."""
-    meets = ratio.median >= bound if higher_is_better else ratio.median <= bound
-    return str(ratio) if meets else f"**{ratio}**"
+def _against(sittings: list[Ratio], bound: float, *, higher_is_better: bool) -> str:
+    """In bold if any sitting misses. An interval knows nothing of the next hour, and a range does."""
+    medians = sorted(ratio.median for ratio in sittings)
+    text = f"{medians[0]:.2f} to {medians[-1]:.2f}" if len(sittings) > 1 else str(sittings[0])
+    meets = medians[0] >= bound if higher_is_better else medians[-1] <= bound
+    return text if meets else f"**{text}**"
 
 
-def _row(lab: Lab, target: Target, x: int, pairs: object) -> list[str] | None:
+def _row(lab: Lab, target: Target, x: int, sittings: list[object]) -> list[str] | None:
     (experiment,) = (each for each in lab.experiments if each.name == target.experiment)
     own, higher = target.series.partition("/")[2], experiment.better == "higher"
-    ratios = _ratios(pairs, key_of(target, x, experiment.metric), own)
+    rivals, ratios, cpu = [], [], []
+    for pairs in sittings:
+        if by_rival := _ratios(pairs, key_of(target, x, experiment.metric), own):
+            strongest = (min if higher else max)(by_rival.items(), key=lambda it: it[1].median)[0]
+            rivals.append(strongest)
+            ratios.append(by_rival[strongest])
+            if its_cpu := _ratios(pairs, key_of(target, x, _CPU), own).get(strongest):
+                cpu.append(its_cpu)
     if not ratios:
         return None
-    strongest = (min if higher else max)(ratios, key=lambda rival: ratios[rival].median)
-    cpu = _ratios(pairs, key_of(target, x, _CPU), own).get(strongest)
+    standings = {_standing(ratio, higher_is_better=higher) for ratio in ratios}
     return [
         f"{lab.number} `{target.series}`",
         str(x) if target.at else "",
-        strongest,
-        _against(ratios[strongest], target.ratio, higher_is_better=higher),
-        _verdict(ratios[strongest], higher_is_better=higher),
+        ", ".join(sorted(set(rivals))),
+        _against(ratios, target.ratio, higher_is_better=higher),
+        standings.pop() if len(standings) == 1 else "varies",
         f"{'at least' if higher else 'at most'} {target.ratio:g}",
-        _against(cpu, 1, higher_is_better=False) if cpu else "",
+        _against(cpu, target.cpu, higher_is_better=False) if cpu else "",
+        str(len(ratios)),
     ]
 
 
-def _rows_of(lab: Lab, folder: Path) -> list[list[str]]:
+def sittings_in(folder: Path, lab: Lab) -> list[dict[str, object]]:
+    """The stored ones, oldest first. Each has its `pairs`, and the facts of its run."""
     if not (stored := load_results(folder, lab.name)):
         return []
-    pairs = stored.about.get("pairs")
+    latest = dict(stored.about)
+    earlier = latest.pop("earlier_sittings", [])
+    if not isinstance(earlier, list) or not all(isinstance(each, dict) for each in earlier):
+        raise CourseError(
+            f"{shown(folder / lab.name)}.json: `earlier_sittings` must be a list of objects"
+        )
+    return [*earlier, latest]
+
+
+def _rows_of(lab: Lab, folder: Path) -> list[list[str]]:
+    sittings = [sitting.get("pairs") for sitting in sittings_in(folder, lab)]
     try:
-        rows = [_row(lab, target, x, pairs) for target in lab.targets for x in target.at or [0]]
+        rows = [_row(lab, target, x, sittings) for target in lab.targets for x in target.at or [0]]
     except ValueError as error:
         raise CourseError(f"{shown(folder / lab.name)}.json: {error}") from None
     return [row for row in rows if row]

@@ -1,4 +1,4 @@
-"""./lab peers: the intervals, the verdicts, and the pairs behind them."""
+"""./lab peers: the intervals, the standings, and the pairs behind them."""
 
 import json
 import os
@@ -17,11 +17,11 @@ EVEN = [100] * 10
 
 @pytest.fixture
 def store(home):
-    def write(name, pairs):
+    def write(name, pairs, **more):
         folder = home / "data" / "local" / "pairs"
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{name}.csv").write_text(",".join(COLUMNS))
-        (folder / f"{name}.json").write_text(json.dumps({"format": 1, "pairs": pairs}))
+        (folder / f"{name}.json").write_text(json.dumps({"format": 1, "pairs": pairs} | more))
 
     return write
 
@@ -48,7 +48,7 @@ def test_equal_rivals_are_seldom_told_apart_however_skewed_their_noise():
 
 
 @pytest.mark.parametrize(
-    ("ours", "ratio", "verdict"),
+    ("ours", "ratio", "standing"),
     [
         ([50, *[130] * 9], "1.30 (1.30-1.30)", "ahead"),
         ([50, 90, *[130] * 8], "1.30 (0.90-1.30)", "level"),
@@ -56,12 +56,34 @@ def test_equal_rivals_are_seldom_told_apart_however_skewed_their_noise():
         ([80] * 10, "**0.80 (0.80-0.80)**", "behind"),
     ],
 )
-def test_a_lead_is_claimed_only_if_the_interval_excludes_one(ours, ratio, verdict, lab, store):
+def test_a_lead_is_claimed_only_if_the_interval_excludes_one(ours, ratio, standing, lab, store):
     sides = {"classes": ours, "glibc": [10] * 10, "mimalloc": EVEN}
     store("208-slab", {"churn/classes 1 rate": sides})
     assert rows_in(lab("peers", "--stored")) == [
-        ["208 `churn/classes`", "1", "mimalloc", ratio, verdict, "at least 1.2", ""]
+        ["208 `churn/classes`", "1", "mimalloc", ratio, standing, "at least 1.2", "", "1"]
     ]
+
+
+@pytest.mark.parametrize(
+    ("rates", "ratio", "standing"),
+    [
+        ([125, 92, 110], "**0.92 to 1.25**", "varies"),
+        ([125, 101, 110], "1.01 to 1.25", "ahead"),
+    ],
+)
+def test_several_sittings_give_a_range_and_each_must_meet_the_target(
+    rates, ratio, standing, lab, store
+):
+    *earlier, latest = (
+        {
+            "features/together 0 iops": {"together": [rate] * 10, "fio": EVEN},
+            "features/together 0 cpu_per_op": {"together": [rate - 40] * 10, "fio": EVEN},
+        }
+        for rate in rates
+    )
+    store("107-uring-tuned", latest, earlier_sittings=[{"pairs": each} for each in earlier])
+    (row,) = rows_in(lab("peers", "--stored"))
+    assert row[3:] == [ratio, standing, "at least 1", f"**0.{min(rates) - 40} to 0.85**", "3"]
 
 
 def test_a_lower_latency_is_a_lead(lab, store):
@@ -115,6 +137,9 @@ def test_measured_pairs_are_stored_and_give_the_same_table_again(lab, home):
         "jemalloc",
     }
     assert re.match(r"\d+\.\d+", about["rivals"]["libjemalloc-dev"])
+    assert [row[-1] for row in rows_in(lab("peers", "208", "--add", *QUICK))] == ["2"] * 3
+    again = json.loads((home / "data/local/pairs/208-slab.json").read_text())
+    assert again["earlier_sittings"] == [about]
 
 
 def test_the_series_called_glibc_is_not_served_by_another_allocator():

@@ -253,7 +253,8 @@ void check_keeps_depth(const Engine &engine, const job_plan &work)
 
     outcome = run_job(engine, work);
     expect_success(outcome);
-    unsigned rounds = (TEST_OPERATIONS - work.depth) / round_size(work.depth);
+    unsigned round = work.round ? work.round : round_size(work.depth);
+    unsigned rounds = (TEST_OPERATIONS - work.depth) / round;
     EXPECT(outcome.trace.submit_calls == 1 + rounds,
            "When many completions are ready, the engine should handle round_size() of them and "
            "submit their replacements together. "

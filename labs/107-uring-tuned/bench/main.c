@@ -44,8 +44,10 @@ static const struct experiment features = {
             {"single-issuer", TUNED(TUNE_SINGLE_ISSUER, DIRECT_32)},
             {"defer-taskrun", TUNED(TUNE_DEFER_TASKRUN, DIRECT_32)},
             {"submit-all", TUNED(TUNE_SUBMIT_ALL, DIRECT_32)},
-            {"together", TUNED(TOGETHER, DIRECT_32)},
+            {"rounds-of-2", TUNED(0, DIRECT_32, .round = 2)},
+            {"together", TUNED(TOGETHER, DIRECT_32, .round = 2)},
             {"fio", FIO(FIO_REGISTERED, DIRECT_32), .rival_of = "together"},
+            {"fio-rounds-of-2", FIO(FIO_REGISTERED, DIRECT_32, .round = 2), .rival_of = "together"},
             {"fio-unbatched", FIO(FIO_REGISTERED FIO_UNBATCHED, DIRECT_32), .rival_of = "together"},
             {"sqpoll", TUNED(TUNE_SQPOLL, DIRECT_32)},
             {"sqpoll-pinned", PINNED(TUNE_PIN_POLLER, DIRECT_32)},
@@ -54,6 +56,19 @@ static const struct experiment features = {
             {"iopoll", TUNED(TUNE_IOPOLL, DIRECT_32)},
             {"async", TUNED(TUNE_ASYNC, DIRECT_32)},
             {"async-2-workers", TUNED(TUNE_ASYNC | TUNE_FEW_WORKERS, DIRECT_32)},
+        },
+};
+
+static const struct experiment rounds = {
+    .name = "rounds",
+    .title = "direct random 4 KiB reads at depth 32, by the most completions in a round",
+    .axis = &axis_round,
+    .points = {1, 2, 4, 8, 16, 32},
+    .metrics = {&metric_iops, &metric_cpu_per_op},
+    .series =
+        {
+            {"together", TUNED(TOGETHER, DIRECT_32)},
+            {"fio", FIO(FIO_REGISTERED, DIRECT_32), .rival_of = "together"},
         },
 };
 
@@ -90,7 +105,7 @@ static const struct lab lab = {
     .title = "io_uring's features, alone and together",
     STORAGE_LAB,
     .can_run = uring_is_available,
-    .experiments = {&features, &cached_reads, &buffered_writes},
+    .experiments = {&features, &rounds, &cached_reads, &buffered_writes},
 };
 
 int main(int argc, char **argv)
