@@ -13,7 +13,7 @@ alone = ['accidents', 'blame', 'drive', 'programs', 'run']
 
 foreach subject : slowest + alone + [
   'catalog', 'compare', 'docs', 'drive_verdict', 'explore_examples', 'explore_model', 'explorer',
-  'explore_loops', 'explore_reductions', 'explore_report',
+  'explore_loops', 'explore_reductions', 'explore_report', 'explore_twins',
   'guest', 'guest_drives', 'import', 'import_apart', 'listings', 'pages', 'peers', 'audit', 'results', 'servers', 'site',
   'systems', 'topology', 'take_away', 'grade', 'gradebook', 'handout', 'sandbox', 'submissions',
   'explore_code', 'launchers', 'manifest', 'strangers', 'summary', 'verdicts', 'writing',

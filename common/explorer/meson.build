@@ -1,8 +1,8 @@
 engine_sources = []
-foreach part : ['bounded_agenda', 'bounded_turns', 'calls', 'checks', 'clock', 'complete_driver',
-    'complete_retries', 'complete_trust', 'complete_workers', 'dependencies', 'fibers', 'formats', 'graph',
+foreach part : ['bounded_agenda', 'bounded_turns', 'calls', 'cells', 'checks', 'clock', 'complete_driver',
+    'complete_retries', 'complete_trust', 'complete_twins', 'complete_workers', 'dependencies', 'fibers', 'formats', 'graph',
     'heap', 'hooks', 'leftovers', 'libc', 'livelock', 'loops', 'membarrier', 'memory', 'operations',
-    'orders', 'own_flags', 'record', 'samples', 'schedule', 'scheduler', 'seq_cst', 'stacks', 'strings',
+    'orders', 'own_flags', 'record', 'samples', 'schedule', 'scheduler', 'scopes', 'seq_cst', 'stacks', 'strings',
     'stuck', 'sync']
   engine_sources += files('engine' / part + '.cpp')
 endforeach

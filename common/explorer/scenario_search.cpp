@@ -19,9 +19,8 @@ static void begin(const Plan &plan, const Scenario &scenario)
     [[maybe_unused]] static const bool adopted = (adopt_program(), true);
     catch_crashes(); // each time, since Catch2 has handlers of its own
     set_scenario(scenario);
-    ::search = Search();
+    ::search = {};
     settings = {};
-    reductions = {};
     settings.main = run_scenario;
     settings.threads = MOST_WORKERS + 1;
     settings.reuses_addresses = settings.unwinds = true;
@@ -73,7 +72,7 @@ static Result shown(Result result, const std::string &text)
     result.is_exact = text.size() > 1 && text[0] == '0';
     result.schedule = text;
     if (result.is_exact) {
-        ::search = Search();
+        ::search.tree = {};
         run_program(&text);
     } else {
         Schedule schedule(text, nullptr);
@@ -109,8 +108,9 @@ static Result search_without_bound(Result result)
                                       "The scenario failed once, and not again in that execution.");
     }
     // What this search refuses, such as a look at the clock, the schedules have put up with.
-    result.is_complete = run.ending != Ending::REFUSED && totals.runs < MOST_RUNS && !cuts.length;
-    result.cut_loop = cuts.loop;
+    result.is_complete =
+        run.ending != Ending::REFUSED && totals.runs < MOST_RUNS && !::search.cuts.length;
+    result.cut_loop = ::search.cuts.loop;
     return result;
 }
 

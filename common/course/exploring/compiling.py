@@ -10,6 +10,7 @@ from pathlib import Path
 from course.exploring.assembly import with_checks
 from course.exploring.linking import link
 from course.exploring.marks import PROCESSOR, with_marks
+from course.exploring.scopes import write_scopes
 from course.exploring.toolchain import (
     EXPLORER,
     ToolError,
@@ -97,6 +98,7 @@ def _checking_flags(*, for_clang: bool) -> list[str]:
         *_CHECKED.split(),
         *hiding,
         *volatile.split(),
+        *["-fstack-reuse=none"] * (not for_clang),  # or a live local may be where a dead one was
     ]
 
 
@@ -136,4 +138,7 @@ def build_program(
             [*compiler, f"-I{EXPLORER / 'ports'}", *own, *ours, "-w", "-S", name, "-o", str(part)]
         )
         _add_checks(part, for_clang=for_clang, volatile_is_atomic=volatile_is_atomic)
-    return link(parts, folder, runtime, has_cxx=any(map(is_cxx, files)))
+    program = link(parts, folder, runtime, has_cxx=any(map(is_cxx, files)))
+    if _ON_X86:  # elsewhere, the frame pointer does not say where a variable is
+        write_scopes(program)
+    return program

@@ -93,6 +93,21 @@ def _variable(entry: Entry, start: int) -> Variable:
     return Variable(entry.name, start, size_of(type_of(entry)), type_of(entry), line)
 
 
+def locals_among(entries: list[Entry], function: Entry, frame: int, top: int) -> list[Variable]:
+    """With their addresses, given x86-64's frame and stack pointers."""
+    origins: dict[int, int] = {Op.FROM_RBP: frame, Op.FROM_RSP: top}
+    bases: dict[int, int] = {Op.CALL_FRAME: frame + 16, Op.RBP: frame, Op.RSP: top}
+    match function.expression(At.FRAME_BASE):
+        case [(base, _)] if base in bases:
+            origins[Op.FROM_FRAME_BASE] = bases[base]
+    return [
+        _variable(entry, origins[place[0][0]] + place[0][1])
+        for entry in entries
+        if entry.tag in (Tag.VARIABLE, Tag.PARAMETER) and entry.name
+        if len(place := entry.expression(At.LOCATION)) == 1 and place[0][0] in origins
+    ]
+
+
 class DebugInfo:
     """Code is given as the offset that a call returns to."""
 
@@ -159,21 +174,11 @@ class DebugInfo:
     def locals_at(
         self, code: int, frame: int, top: int, *, in_scope: bool = False
     ) -> list[Variable]:
-        """Those of the function that has that code, given x86-64's frame and stack pointers."""
+        """Those of the function that has that code."""
         scopes = self._scopes_at(code)[0]
         if not scopes:
             return []
         entries = list(_declared_in(scopes[0]))
         if in_scope:
             entries = [c for scope in scopes if scope.tag != Tag.INLINED for c in scope.children]
-        origins: dict[int, int] = {Op.FROM_RBP: frame, Op.FROM_RSP: top}
-        bases: dict[int, int] = {Op.CALL_FRAME: frame + 16, Op.RBP: frame, Op.RSP: top}
-        match scopes[0].expression(At.FRAME_BASE):
-            case [(base, _)] if base in bases:
-                origins[Op.FROM_FRAME_BASE] = bases[base]
-        return [
-            _variable(entry, origins[place[0][0]] + place[0][1])
-            for entry in entries
-            if entry.tag in (Tag.VARIABLE, Tag.PARAMETER) and entry.name
-            if len(place := entry.expression(At.LOCATION)) == 1 and place[0][0] in origins
-        ]
+        return locals_among(entries, scopes[0], frame, top)

@@ -78,6 +78,11 @@ def message_of(finding: str, detail: str, culprits: list[Step | None]) -> str:
     """A culprit is None if it has no row."""
     steps = [step for step in culprits if step]
     last = steps[-1] if steps else None
+    if finding == "dead-local" and steps and steps[0].operation == "end of block":
+        return (
+            f"Dead local: {_described(last)} can come after the end of that variable's block. "
+            f"Thread {steps[0].thread} has left the block when it gets{_at(steps[0], 'to')}."
+        )
     said = _MESSAGES[finding].format(
         *map(_described, culprits),
         detail=detail,

@@ -1,10 +1,12 @@
 """The little that the reporter needs of libdw, the DWARF library of elfutils."""
 
+import bisect
 import ctypes
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_uint8, c_uint64, c_void_p
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property
 from pathlib import Path
@@ -21,7 +23,7 @@ class Tag(IntEnum):
 class At(IntEnum):
     LOCATION, BYTE_SIZE, LOW_PC, COMP_DIR, UPPER_BOUND = 0x02, 0x0B, 0x11, 0x1B, 0x2F
     ARTIFICIAL, COUNT, MEMBER_LOCATION, DECL_LINE, DECLARATION = 0x34, 0x37, 0x38, 0x3B, 0x3C
-    ENCODING, FRAME_BASE, TYPE, CALL_FILE, CALL_LINE = 0x3E, 0x40, 0x49, 0x58, 0x59
+    PRODUCER, ENCODING, FRAME_BASE, TYPE, CALL_FILE, CALL_LINE = 0x25, 0x3E, 0x40, 0x49, 0x58, 0x59
 
 
 class Op(IntEnum):
@@ -39,7 +41,7 @@ class _Operation(ctypes.Structure):
 @cache
 def _dw() -> Any:
     library = ctypes.CDLL("libdw.so.1")
-    for name in ("begin", "offdie", "attr_integrate", "formref_die", "getsrc_die"):
+    for name in ("begin", "offdie", "attr_integrate", "formref_die", "getsrc_die", "onesrcline"):
         getattr(library, f"dwarf_{name}").restype = c_void_p
     for name in ("diename", "formstring", "linesrc", "filesrc", "decl_file"):
         getattr(library, f"dwarf_{name}").restype = c_char_p
@@ -91,6 +93,9 @@ class Entry:
         _dw().dwarf_formudata(self._attribute(name), byref(value))
         return value.value
 
+    def text(self, name: At) -> str:
+        return os.fsdecode(_dw().dwarf_formstring(self._attribute(name)) or b"")
+
     @cached_property
     def type(self) -> "Entry | None":
         die = _Opaque()
@@ -110,8 +115,26 @@ class Entry:
         _dw().dwarf_highpc(self._die, byref(high))
         return range(low.value, high.value)
 
+    @cached_property
+    def ranges(self) -> list[range]:
+        """Of its code, which for a block may be in pieces."""
+        found, at, base, low, high = [], 0, c_uint64(), c_uint64(), c_uint64()
+        while (at := _dw().dwarf_ranges(self._die, c_size_t(at), *map(byref, (base, low, high)))) > 0:
+            found.append(range(low.value, high.value))
+        return found
+
     def has_code_at(self, offset: int) -> bool:
         return bool(_dw().dwarf_haspc(self._die, c_uint64(offset)) > 0)
+
+
+@dataclass(frozen=True)
+class Row:
+    """Of the table of lines."""
+
+    code: range
+    file: str
+    line: int
+    column: int
 
 
 class Unit(Entry):
@@ -130,8 +153,7 @@ class Unit(Entry):
         return found
 
     def _path(self, name: bytes | None) -> str:
-        folder = _dw().dwarf_formstring(self._attribute(At.COMP_DIR)) or b""
-        return os.path.normpath(Path(os.fsdecode(folder), os.fsdecode(name))) if name else ""
+        return os.path.normpath(Path(self.text(At.COMP_DIR), os.fsdecode(name))) if name else ""
 
     @cached_property
     def files(self) -> list[str]:
@@ -139,6 +161,32 @@ class Unit(Entry):
         _dw().dwarf_getsrcfiles(self._die, byref(files), byref(count))
         names = (_dw().dwarf_filesrc(files, c_size_t(n), None, None) for n in range(count.value))
         return [self._path(name) for name in names] or [""]
+
+    def rows_in(self, code: range) -> list[Row]:
+        lines, count = c_void_p(), c_size_t()
+        _dw().dwarf_getsrclines(self._die, byref(lines), byref(count))
+
+        def at(index: int) -> c_void_p:
+            return c_void_p(_dw().dwarf_onesrcline(lines, c_size_t(index)))
+
+        def field(name: str, index: int) -> int:
+            value = c_uint64() if name == "addr" else c_int()
+            getattr(_dw(), f"dwarf_line{name}")(at(index), byref(value))
+            return value.value
+
+        first, end = (
+            bisect.bisect_left(range(count.value), offset, key=lambda index: field("addr", index))
+            for offset in (code.start, code.stop)
+        )
+        return [
+            Row(
+                range(field("addr", n), field("addr", n + 1)),
+                self._path(_dw().dwarf_linesrc(at(n), None, None)),
+                field("no", n),
+                field("col", n),
+            )
+            for n in range(first, end)
+        ]
 
     def line_at(self, offset: int) -> tuple[str, int]:
         line, number = c_void_p(_dw().dwarf_getsrc_die(self._die, c_uint64(offset))), c_int()

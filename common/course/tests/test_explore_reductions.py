@@ -81,7 +81,7 @@ int main(int count, char **words)
 """
 
 
-def random_program(dice):
+def in_c(phrase, dice):
     choices = {
         "V": "12",
         "L": ["relaxed", "relaxed", "acquire", "seq_cst"],
@@ -89,13 +89,13 @@ def random_program(dice):
         "U": ["relaxed", "acquire", "release", "acq_rel", "seq_cst"],
         "W": ["weak", "strong"],
     }
+    fixed = dict(zip("XY", dice.choice(["xy", "xy", "yx"]), strict=True))
+    phrase = phrase.replace("INSIDE", dice.choice(INSIDE))
+    draw = lambda found: fixed.get(found[0]) or dice.choice(choices[found[0]])  # noqa: E731
+    return "{ " + re.sub("[A-Z]", draw, phrase) + "; }"
 
-    def in_c(phrase):
-        fixed = dict(zip("XY", dice.choice(["xy", "xy", "yx"]), strict=True))
-        phrase = phrase.replace("INSIDE", dice.choice(INSIDE))
-        draw = lambda found: fixed.get(found[0]) or dice.choice(choices[found[0]])  # noqa: E731
-        return "{ " + re.sub("[A-Z]", draw, phrase) + "; }"
 
+def random_program(dice):
     lengths = dice.choice([(2, 2), (3, 1), (1, 1, 1), (2, 1, 0), (2, 1, 1)])
     favourites = dice.sample(PHRASES, 4)  # so that threads meet
     threads = [dice.choices(favourites, k=length) for length in lengths]
@@ -103,7 +103,7 @@ def random_program(dice):
     for _ in range(dice.choice([0, 0, 0, 0, 1, 2])):
         for thread in dice.sample(threads, 2):
             thread.insert(dice.randint(0, len(thread)), MEETING)
-    return [" ".join(map(in_c, phrases)) for phrases in threads]
+    return [" ".join(in_c(phrase, dice) for phrase in phrases) for phrases in threads]
 
 
 def source_of(programs):

@@ -35,23 +35,23 @@ void complete_graph()
 
 double estimate_once(std::mt19937_64 &dice)
 {
-    search.start_again();
+    search.tree.start_again();
     complete_graph();
     double weight = 1, runs = 1;
-    for (std::vector<Search::Level> kept{search.level()}; !kept.empty();) {
-        std::vector<std::pair<const Search::Level *, size_t>> branches, drawn;
-        for (const Search::Level &level : kept)
+    for (std::vector<Tree::Level> kept{search.tree.level()}; !kept.empty();) {
+        std::vector<std::pair<const Tree::Level *, size_t>> branches, drawn;
+        for (const Tree::Level &level : kept)
             for (size_t branch = 0; branch < level.branches.size(); branch++)
                 branches.emplace_back(&level, branch);
         std::sample(branches.begin(), branches.end(), std::back_inserter(drawn), WIDTH, dice);
         weight *= std::max(1.0, double(branches.size()) / WIDTH);
-        std::vector<Search::Level> next;
+        std::vector<Tree::Level> next;
         for (auto [level, branch] : drawn) {
-            if (search.jump_to(*level, branch)) {
+            if (search.tree.jump_to(*level, branch)) {
                 complete_graph();
                 runs += weight;
             }
-            next.push_back(search.level());
+            next.push_back(search.tree.level());
         }
         kept = std::move(next);
     }

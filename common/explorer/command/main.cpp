@@ -82,7 +82,8 @@ void choose_reductions()
 {
     const char *given = std::getenv("FASTPATH_WITHOUT");
     auto is_on = [&](const char *name) { return !given || !std::strstr(given, name); };
-    reductions = {is_on("first-rounds"), is_on("waits"), is_on("retries"), is_on("barriers")};
+    search.reductions = {is_on("first-rounds"), is_on("waits"), is_on("retries"), is_on("barriers"),
+                         is_on("twins")};
 }
 
 void print_record(const Totals &totals)
@@ -91,8 +92,8 @@ void print_record(const Totals &totals)
     add_sites(json);
     json.number("executions", totals.complete).number("runs", totals.runs);
     json.number("milliseconds", long(seconds_so_far() * 1000)).text("limit", limit);
-    json.number("cut_loop", long(cuts.loop)).number("cut_length", long(cuts.length));
-    json.number("cut_computation", long(cuts.computation));
+    json.number("cut_loop", long(search.cuts.loop)).number("cut_length", long(search.cuts.length));
+    json.number("cut_computation", long(search.cuts.computation));
     json.number("most_outputs", MOST_OUTPUTS).number("most_events", MOST_EVENTS);
     json.text("schedule", abridged(totals.failing.value_or("")))
         .list("outputs", outputs, Json::quoted);
@@ -109,6 +110,7 @@ int main(int count, char **words)
     std::vector<std::string> arguments{"program"};
     arguments.insert(arguments.end(), words + 7, words + count);
     load_program(words[1], arguments);
+    read_scopes(words[1] + std::string(".scopes"));
     set_time_limit(std::strtod(words[2], nullptr));
     settings.is_checked = true;
     choose_reductions();
@@ -133,7 +135,7 @@ int main(int count, char **words)
             set_time_limit(0);
             time_is_up = 0;
         }
-        search = Search();
+        search.tree = {};
         settings.keeps_rows = true;
         run_program(&*totals.failing);
         keep_output();

@@ -130,7 +130,7 @@ void block_on(Location location, int row)
 
 Reaction reaction_to(const Request &request, int store)
 {
-    return request.react ? (*request.react)(search.value_of(store, request)) : Reaction{};
+    return request.react ? (*request.react)(search.tree.value_of(store, request)) : Reaction{};
 }
 
 // To pass over a seq_cst store in a seq_cst access is to have come before it, and a preemption
@@ -171,7 +171,7 @@ size_t choose_store(const Request &request, const std::vector<int> &stores)
 void note_access(const Request &request, int newest, size_t choice)
 {
     const Event &event = request.event;
-    if (event.kind == WRITE && search.value_of(newest, request) != event.value)
+    if (event.kind == WRITE && search.tree.value_of(newest, request) != event.value)
         note_change(event.location);
     else if (event.kind == WRITE && !is_hidden(event.location))
         note_look({event.code, event.location, NONE}); // an exchange that finds a spin lock taken
@@ -183,7 +183,7 @@ void note_access(const Request &request, int newest, size_t choice)
 void begin_or_resume(Thread &thread)
 {
     if (!thread.has_begun) {
-        search.extend_as_told(completed_request(thread), 0);
+        search.tree.extend_as_told(completed_request(thread), 0);
         thread.progress.events++;
     }
     resume(thread);
@@ -216,17 +216,17 @@ void perform_in_turn(int row)
         suspend();
     if (search.graph().size() >= MOST_EVENTS - MOST_WORKERS)
         fail_as_endless();
-    const std::vector<int> &stores = search.propose(completed_request(*self));
+    const std::vector<int> &stores = search.tree.propose(completed_request(*self));
     while (request.event.kind == READ && reaction_to(request, stores[0]).waits) {
         search.graph().events.pop_back();
         self->events.pop_back();
         block_on(request.event.location, row);
-        search.propose(completed_request(*self));
+        search.tree.propose(completed_request(*self));
     }
     bool is_access = request.event.location != 0;
     int newest = is_access ? stores[0] : NONE;
     size_t choice = is_access ? choose_store(request, stores) : 0;
-    if (!search.settle(request, choice))
+    if (!search.tree.settle(request, choice))
         settings.turns->give_up();
     self->progress.events++;
     if (is_access)

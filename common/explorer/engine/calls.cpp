@@ -61,6 +61,12 @@ static pthread_t handle_of(const Thread &thread)
     return pthread_t(thread.number) + 1;
 }
 
+pthread_t own_handle()
+{
+    note_individual(*self);
+    return handle_of(*self);
+}
+
 // glibc stores the handle before the thread starts, and programs rely on that.
 int create_with_handle(Code code, pthread_t *handle, void *(*body)(void *), void *argument)
 {
@@ -133,7 +139,7 @@ MODEL(int, create_pthread)(pthread_t *handle, const int *attributes, void *(*bod
 MODEL(int, pthread_join)(pthread_t handle, void **result)
     { return deliver(CALLER, result, join_by_handle(CALLER, handle)); }
 MODEL(void, pthread_exit)(void *result) { finish_thread(result, CALLER); }
-MODEL(pthread_t, pthread_self)() { return handle_of(*self); }
+MODEL(pthread_t, pthread_self)() { return own_handle(); }
 MODEL(int, pthread_detach)(pthread_t handle) { return give_up_handle(CALLER, "detach", handle); }
 MODEL(int, pthread_once)(void *flag, void (*function)()) { run_once(CALLER, flag, function); return 0; }
 MODEL(int, pthread_key_create)(unsigned *key, Destructor end) { return create_key(CALLER, key, end); }
@@ -212,7 +218,7 @@ MODEL(int, thrd_create)(pthread_t *handle, void *(*body)(void *), void *argument
     { return create_with_handle(CALLER, handle, body, argument); }
 MODEL(int, thrd_join)(pthread_t handle, int *result) { return deliver(CALLER, result, int(Address(join_by_handle(CALLER, handle)))); }
 MODEL(void, thrd_exit)(int result) { finish_thread(memory_at(Address(result)), CALLER); }
-MODEL(pthread_t, thrd_current)() { return handle_of(*self); }
+MODEL(pthread_t, thrd_current)() { return own_handle(); }
 MODEL(int, thrd_detach)(pthread_t handle) { return give_up_handle(CALLER, "detach", handle); }
 MODEL(void, call_once)(void *flag, void (*function)()) { run_once(CALLER, flag, function); }
 MODEL(int, tss_create)(unsigned *key, Destructor end) { return create_key(CALLER, key, end); }
@@ -242,7 +248,7 @@ MODEL(long, syscall)
 (long number, uint32_t *word, int operation, uint32_t value, Deadline end, void *, int bits)
 {
     if (number == SYS_gettid)
-        return long(handle_of(*self));
+        return long(own_handle());
     if (number == SYS_membarrier)
         return membarrier(CALLER, int(Address(word)));
     int command = number == SYS_futex ? operation & FUTEX_CMD_MASK : NONE;

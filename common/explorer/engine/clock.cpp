@@ -25,6 +25,7 @@ std::array<Timeline, THREADS> timelines;
 
 int64_t now()
 {
+    note_individual(*self);
     int64_t time = BEGINNING;
     for (int thread = 0; thread < THREADS; thread++) {
         int known = thread == self->number ? INT_MAX : known_to(*self).count[thread];
@@ -38,6 +39,7 @@ int64_t now()
 
 void spend(int64_t time)
 {
+    note_individual(*self);
     auto &spent = timelines[self->number].spent;
     if (spent.empty() || spent.back().first != self->progress.events)
         spent.emplace_back(self->progress.events, spent.empty() ? 0 : spent.back().second);

@@ -43,7 +43,8 @@ long work_of_run()
 // What a run can learn that changes the runs after it.
 auto lessons_so_far()
 {
-    return std::tuple(cuts.endless.size(), cuts.computation, count_of_flags());
+    return std::tuple(search.cuts.endless.size(), search.cuts.computation,
+                      search.flags.of_loops.size());
 }
 
 class Searcher
@@ -75,7 +76,7 @@ class Searcher
     }
 
   private:
-    Search aside; // for the runs in line
+    Tree aside; // for the runs in line
     bool is_over = false;
     // From then on it looks for no simpler finding, and workers may take over.
     bool is_large = false;
@@ -88,15 +89,14 @@ class Searcher
     // Returns false if the run does not count, and nothing is to be done about it.
     static bool run_once(bool &has_more)
     {
-        static int void_runs; // in a row
         run_program(nullptr);
-        void_runs = run.retry != NONE || run.is_void ? void_runs + 1 : 0;
+        search.void_runs = run.retry != NONE || run.is_void ? search.void_runs + 1 : 0;
         // Its threads read something that differs in each run, so no lesson is ever of use.
-        if (void_runs > 2 * MOST_EVENTS)
-            reductions.waits = reductions.retries = false;
+        if (search.void_runs > 2 * MOST_EVENTS)
+            search.reductions.waits = search.reductions.retries = false;
         if (run.retry == NONE)
             return !run.is_void;
-        has_more = judge_retry(run.retry) || search.advance();
+        has_more = judge_retry(run.retry) || search.tree.advance();
         return false;
     }
 
@@ -121,12 +121,12 @@ class Searcher
         else if (run.suspect && !totals.failing)
             look_again(run.suspect);
         // It can no longer be complete. So it starts again, and cuts that loop short this time.
-        if (cuts.endless.size() > std::get<0>(lessons) && !totals.failing) {
-            search = Search();
+        if (search.cuts.endless.size() > std::get<0>(lessons) && !totals.failing) {
+            search.tree = {};
             totals.complete = 0;
             return true;
         }
-        return totals.runs != last_run && searched < last_work && search.advance();
+        return totals.runs != last_run && searched < last_work && search.tree.advance();
     }
 
     static void work_once(Share &share)
@@ -140,7 +140,7 @@ class Searcher
             share.state = Share::GIVEN_UP;
             return;
         }
-        share.cut_loop = cuts.loop;
+        share.cut_loop = search.cuts.loop;
         if (counts) {
             share.runs++;
             share.complete += run.ending == Ending::COMPLETE || is_finding;
@@ -149,14 +149,14 @@ class Searcher
         if (is_finding) {
             share.schedule[schedule.copy(share.schedule.data(), schedule.size())] = 0;
             share.state = Share::FOUND;
-        } else if (!has_more || (counts && !search.advance())) {
+        } else if (!has_more || (counts && !search.tree.advance())) {
             share.state = Share::DONE;
         }
     }
 
     void start_workers()
     {
-        before_workers = {totals.complete, totals.runs, searched, cuts.loop};
+        before_workers = {totals.complete, totals.runs, searched, search.cuts.loop};
         workers.emplace(settings.jobs, work_once);
         news = {Share::GOING};
     }
@@ -176,7 +176,7 @@ class Searcher
         totals.complete = before_workers.complete + news.in_all.complete;
         totals.runs = before_workers.runs + news.in_all.runs;
         searched = before_workers.work + news.in_order.work;
-        cuts.loop = news.in_all.cut_loop ? news.in_all.cut_loop : before_workers.cut_loop;
+        search.cuts.loop = news.in_all.cut_loop ? news.in_all.cut_loop : before_workers.cut_loop;
         is_over = news.state == Share::DONE;
         if (is_over || (news.state == Share::GIVEN_UP && !time_is_up))
             workers.reset();
@@ -185,7 +185,7 @@ class Searcher
     bool is_early() const
     {
         return !is_large && sampled < FIRST_SAMPLES &&
-               (samples == 0 || samples < SAMPLES_FOR_A_SITE * long(sites_in_samples()));
+               (samples == 0 || samples < SAMPLES_FOR_A_SITE * long(search.samples.sites.size()));
     }
 
     // A small search that is complete needs none.
@@ -193,7 +193,7 @@ class Searcher
     {
         if (settings.is_scenario || totals.failing)
             return false;
-        if (is_over && !cuts.loop && !cuts.length)
+        if (is_over && !search.cuts.loop && !search.cuts.length)
             return false;
         if (is_early())
             return is_over || (searched >= HEAD_START && sampled < searched * EARLY_SHARE);
@@ -202,12 +202,12 @@ class Searcher
 
     void sample()
     {
-        std::swap(search, aside);
+        std::swap(search.tree, aside);
         std::string schedule = run_sample();
         samples++;
         // One that never ends says little, and the next is likely to be the same.
         sampled += work_of_run() * (search.graph().size() >= MOST_EVENTS_IN_LINE ? 4 : 1);
-        std::swap(search, aside);
+        std::swap(search.tree, aside);
         if (run.ending == Ending::FINDING)
             keep_from_line(schedule);
     }
@@ -232,16 +232,16 @@ class Searcher
         bool can_finish = false;
         if (looked < FIRST_SECOND_LOOKS + searched / SHARE) {
             std::string schedule = schedule_of_run();
-            std::swap(search, aside);
+            std::swap(search.tree, aside);
             run_program(&schedule);
             looked += 4 * work_of_run();
-            std::swap(search, aside);
+            std::swap(search.tree, aside);
             can_finish = run.ending == Ending::COMPLETE;
             if (run.ending == Ending::FINDING)
                 keep_from_line(schedule);
         }
-        if (!can_finish && !cuts.loop && !cuts.length)
-            cuts.loop = loop;
+        if (!can_finish && !search.cuts.loop && !search.cuts.length)
+            search.cuts.loop = loop;
     }
 };
 
@@ -249,10 +249,7 @@ class Searcher
 
 Totals search_all(const std::function<bool(const Totals &)> &goes_on)
 {
-    search = Search();
-    cuts = {};
-    begin_samples();
-    begin_flags();
+    search = {search.reductions, search.pairs};
     Searcher searcher;
     for (bool has_more = true; has_more;) {
         has_more = searcher.take_next_run();

@@ -61,7 +61,7 @@ int load_before(const Graph &graph, int look)
 
 bool follow(Route &to_follow, Graph graph)
 {
-    search = Search();
+    search.tree = {};
     search.graph() = std::move(graph);
     route = &to_follow;
     run.follows_route = true;
@@ -74,16 +74,16 @@ bool follow(Route &to_follow, Graph graph)
 
 void after_look(int head_reached_at)
 {
-    if (run.is_in_line || run.follows_route || settings.turns || !reductions.retries ||
+    if (run.is_in_line || run.follows_route || settings.turns || !search.reductions.retries ||
         has_steps_to_repeat(*self))
         return;
     const Graph &graph = search.graph();
     int look = self->events.back(), load = load_before(graph, look);
     if (load == NONE || head_reached_at <= graph[load].place)
         return;
-    if (search.retries.has(graph[look].history, graph[look].value))
+    if (search.tree.retries.has(graph[look].history, graph[look].value))
         drop_thread();
-    if (search.tried.add(graph[look].history, graph[look].value)) {
+    if (search.tree.tried.add(graph[look].history, graph[look].value)) {
         run.retry = look;
         end_run(Ending::REDUNDANT);
     }
@@ -91,7 +91,7 @@ void after_look(int head_reached_at)
 
 bool judge_retry(int look)
 {
-    Search main = std::move(search);
+    Tree main = std::move(search.tree);
     const Event &second = main.graph()[look], &load = main.graph()[load_before(main.graph(), look)];
     Route by_retry{second.thread, load.place, second.place},
         by_load{by_retry.thread, by_retry.first, load.place};
@@ -115,12 +115,12 @@ bool judge_retry(int look)
         by_load.at_load = by_retry.at_load;
         follow(by_load, causes.with_only(NONE, kept));
     }
-    search = std::move(main);
+    search.tree = std::move(main);
     if (!by_load.is_done || by_load.rest != by_retry.rest || by_load.at_head != by_retry.at_head)
         return true;
-    search.retries.add(second.history, second.value);
-    return !reductions.waits || !search.waits.add(second.history, second.value) ||
-           search.withdraw(look);
+    search.tree.retries.add(second.history, second.value);
+    return !search.reductions.waits || !search.tree.waits.add(second.history, second.value) ||
+           search.tree.withdraw(look);
 }
 
 void route_at_request()

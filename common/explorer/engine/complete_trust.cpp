@@ -1,32 +1,32 @@
 #include "complete_trust.hpp"
 
-int Search::append(const Event &event)
+int Tree::append(const Event &event)
 {
     graph().events.push_back(event);
     graph().derive_clocks(graph().size() - 1);
     return graph().size() - 1;
 }
 
-Value Search::value_of(int store, const Request &request)
+Value Tree::value_of(int store, const Request &request)
 {
     return store == NONE ? request.initial : graph()[store].value;
 }
 
-bool Search::waits_on(int store, const Request &request)
+bool Tree::waits_on(int store, const Request &request)
 {
     Value value = value_of(store, request);
     return waits.has(request.event.history, value) ||
            (request.react && (*request.react)(value).waits);
 }
 
-void Search::read_from(int read, int store, Value value)
+void Tree::read_from(int read, int store, Value value)
 {
     graph()[read].source = store;
     graph()[read].value = value;
     graph().derive_clocks(read);
 }
 
-void Search::keep_other_sources(int read, const Request &request)
+void Tree::keep_other_sources(int read, const Request &request)
 {
     for (size_t i = stores.size(); i-- > 1;) {
         Value value = value_of(stores[i], request);
@@ -94,7 +94,7 @@ static int last_with_a_later_choice(const Graph &graph, int first, int write)
     return last;
 }
 
-void Search::keep_revisits(int write)
+void Tree::keep_revisits(int write)
 {
     const Graph &now = graph();
     auto is_cause = [&](int index) { return now[index].is_in(now[write].causes); };
@@ -118,7 +118,7 @@ void Search::keep_revisits(int write)
 }
 
 // Leaves the stores that it may follow in `stores`, and keeps a branch for each from `first` on.
-void Search::keep_places(int write, size_t first)
+void Tree::keep_places(int write, size_t first)
 {
     if (graph()[write].modifies)
         stores.assign(1, graph()[graph()[write].previous].source);
@@ -137,7 +137,7 @@ static Event ghost_of(const Event &load)
     return ghost;
 }
 
-bool Search::place(int write, int store)
+bool Tree::place(int write, int store)
 {
     Graph &now = graph();
     if (now.modifier_of(store, now[write].location, write) != NONE)
@@ -159,7 +159,7 @@ bool Search::place(int write, int store)
     return is_newest || now.seq_cst_has_an_order(write);
 }
 
-bool Search::add_write(const Event &event)
+bool Tree::add_write(const Event &event)
 {
     int write = append(event);
     keep_revisits(write);
@@ -167,7 +167,7 @@ bool Search::add_write(const Event &event)
     return place(write, stores[0]);
 }
 
-void Search::add_read(int read, const Request &request)
+void Tree::add_read(int read, const Request &request)
 {
     graph().visible_stores(read, stores);
     auto is_of_use = [&](int store) { return !waits_on(store, request); };
@@ -180,7 +180,7 @@ void Search::add_read(int read, const Request &request)
     read_from(read, source, value_of(source, request));
 }
 
-bool Search::extend(const Request &request)
+bool Tree::extend(const Request &request)
 {
     if (request.event.kind == WRITE)
         return add_write(request.event);
@@ -193,13 +193,13 @@ bool Search::extend(const Request &request)
     return true;
 }
 
-bool Search::extend_as_told(const Request &request, size_t choice)
+bool Tree::extend_as_told(const Request &request, size_t choice)
 {
     propose(request);
     return settle(request, choice);
 }
 
-void Search::extend_after(const Request &request, int newest_store)
+void Tree::extend_after(const Request &request, int newest_store)
 {
     int index = append(request.event);
     if (request.event.kind == READ)
@@ -208,7 +208,7 @@ void Search::extend_after(const Request &request, int newest_store)
         graph()[index].rank = graph().rank_of(newest_store) + 1;
 }
 
-const std::vector<int> &Search::propose(const Request &request)
+const std::vector<int> &Tree::propose(const Request &request)
 {
     int index = append(request.event);
     if (request.event.kind == WRITE)
@@ -218,7 +218,7 @@ const std::vector<int> &Search::propose(const Request &request)
     return stores;
 }
 
-bool Search::settle(const Request &request, size_t choice)
+bool Tree::settle(const Request &request, size_t choice)
 {
     int index = graph().size() - 1;
     switch (request.event.kind) {
@@ -233,7 +233,7 @@ bool Search::settle(const Request &request, size_t choice)
     }
 }
 
-void Search::revisit(int read)
+void Tree::revisit(int read)
 {
     Level level{graph().with_only(read, graph().events.back().causes)};
     if (levels.back().branches.empty())
@@ -247,7 +247,7 @@ void Search::revisit(int read)
     keep_places(write, 0);
 }
 
-bool Search::withdraw(int read)
+bool Tree::withdraw(int read)
 {
     Level &level = levels.back();
     std::vector<Event> &events = level.graph.events;
@@ -275,7 +275,7 @@ bool Search::withdraw(int read)
 }
 
 // Returns whether it leads straight to a consistent graph. It may leave more branches either way.
-bool Search::follow(const Branch &branch)
+bool Tree::follow(const Branch &branch)
 {
     graph().events.resize(size_t(branch.event) + 1);
     if (branch.how <= Branch::CHOOSE && waits.has(graph()[branch.event].history, branch.value))
@@ -304,7 +304,7 @@ bool Search::follow(const Branch &branch)
     return add_write(write);
 }
 
-bool Search::advance()
+bool Tree::advance()
 {
     for (;;) {
         while (levels.back().branches.empty()) {
@@ -319,7 +319,7 @@ bool Search::advance()
     }
 }
 
-bool Search::jump_to(const Level &level, size_t branch)
+bool Tree::jump_to(const Level &level, size_t branch)
 {
     levels.assign(1, level);
     levels[0].branches.clear();
@@ -328,18 +328,18 @@ bool Search::jump_to(const Level &level, size_t branch)
 
 static constexpr auto has_any = [](const auto &level) { return !level.branches.empty(); };
 
-bool Search::has_branches() const
+bool Tree::has_branches() const
 {
     return std::any_of(levels.begin(), levels.end(), has_any);
 }
 
-void Search::drop_last_branch()
+void Tree::drop_last_branch()
 {
     std::vector<Branch> &branches = std::find_if(levels.begin(), levels.end(), has_any)->branches;
     branches.erase(branches.begin());
 }
 
-void Search::keep_only_last_branch()
+void Tree::keep_only_last_branch()
 {
     levels.erase(std::find_if(levels.begin(), levels.end(), has_any) + 1, levels.end());
     levels.back().branches.resize(1);

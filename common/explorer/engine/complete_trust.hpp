@@ -37,7 +37,8 @@ struct Request {
     const int *newest = nullptr; // READ: where to find the location's newest store
 };
 
-class Search
+// The graphs of one search. It holds the current one, and the branches on the way to it.
+class Tree
 {
   public:
     struct Branch {
@@ -54,7 +55,7 @@ class Search
         Event load = {}; // the revisited one, which may have become a ghost in the graph
     };
 
-    Search() : levels(1) {}
+    Tree() : levels(1) {}
     Graph &graph() { return levels.back().graph; }
 
     // Adds the event with its first choice, and keeps the others for later. Returns false if the

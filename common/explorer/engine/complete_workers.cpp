@@ -85,12 +85,12 @@ int Workers::split_off(int own)
     pid_t child = fork_helper(true);
     if (child == 0) {
         other.process = getpid();
-        search.keep_only_last_branch();
-        cuts.loop = nullptr;
+        search.tree.keep_only_last_branch();
+        search.cuts.loop = nullptr;
         return offered;
     }
     if (child > 0) {
-        search.drop_last_branch();
+        search.tree.drop_last_branch();
         share(own).next = offered;
     }
     return own;
@@ -98,11 +98,11 @@ int Workers::split_off(int own)
 
 void Workers::work(int own)
 {
-    cuts.loop = nullptr;
+    search.cuts.loop = nullptr;
     while (share(own).state <= Share::GOING && !share(own).is_needless) {
-        if (board->offered.load(std::memory_order_relaxed) != NONE && search.has_branches()) {
+        if (board->offered.load(std::memory_order_relaxed) != NONE && search.tree.has_branches()) {
             int parent = std::exchange(own, split_off(own));
-            if (own != parent && !search.advance())
+            if (own != parent && !search.tree.advance())
                 break;
         }
         step(share(own));

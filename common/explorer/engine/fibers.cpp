@@ -216,6 +216,8 @@ static void prepare(Thread &thread, void *(*body)(void *), void *argument, int c
         mixed(mixed(era * THREADS + uint64_t(thread.number), Address(body)),
               settings.is_scenario ? 0 : Address(argument)); // a scenario's moves about
     thread.habits = {};
+    thread.kin = {};
+    thread.out_of_scope.clear();
     thread.is_joinable = true;
     thread.has_begun = thread.fails_weakly = thread.lends_locals = false;
     thread.joins = thread.last_row = thread.tired_at = thread.effects_at_weak_failure = NONE;
@@ -262,6 +264,7 @@ Thread &create_thread(Code code, void *(*body)(void *), void *argument)
         run.rows[size_t(row)].written = Value(number);
     self->progress.effects++;
     prepare(threads[number], body, argument, creation);
+    look_for_twin(threads[number]);
     return threads[number];
 }
 
@@ -272,6 +275,7 @@ void *join_thread(Code code, int number)
     request.event.code = code;
     perform(request, add_row({"join", code, 0, 0, PLAIN, Value(number)}));
     self->progress.effects++;
+    note_join(threads[number]);
     tell_thread(Address(threads[number].result));
     return threads[number].result;
 }
@@ -298,6 +302,7 @@ void exit_program(int status, Code code)
 {
     if (status != 0)
         fail("exit-status", {row_now({"exit", code})}, std::to_string(status));
+    end_blocks();
     run.exited = true;
     self->state = Thread::WAITING;
     self->request = {{END}};
@@ -310,6 +315,7 @@ void exit_program(int status, Code code)
 // The program is a shared object, and so asks where each of its thread-local variables is.
 MODEL(void *, __tls_get_addr)(const size_t *module_and_offset)
 {
+    note_individual(*self);
     return self->locals + module_and_offset[1];
 }
 

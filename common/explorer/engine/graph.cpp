@@ -33,6 +33,8 @@ void Graph::derive_clocks(int index)
         (event.kind == FENCE && releases(event.order())) ||
         (event.previous != NONE && graph[event.previous].follows_release_fence);
 
+    if (event.after != NONE)
+        event.causes.learn(graph[event.after].causes);
     if (event.source != NONE) {
         const Event &source = graph[event.source];
         event.causes.learn(source.causes);
@@ -120,7 +122,7 @@ Graph Graph::with_only(int last, const Clock &clock) const
         }
     }
     for (Event &event : kept.events)
-        for (int *link : {&event.previous, &event.source})
+        for (int *link : {&event.previous, &event.source, &event.after})
             *link = *link == NONE ? NONE : moved_to[size_t(*link)];
     return kept;
 }

@@ -82,6 +82,7 @@ struct Event {
     Value value = 0, expected = 0;
     int previous = NONE; // in its thread
     int source = NONE;   // a READ's WRITE, a START's CREATE or a JOIN's END
+    int after = NONE;    // a START's, if it waits for a twin: a cause that orders no memory
     int rank = 0;        // a WRITE's, in modification order; the first value has 0
     Clock happened;      // itself, and all that happens before it
     Clock causes;        // itself, and all that leads to it by program order and reads-from

@@ -56,6 +56,7 @@ static Block *reuse(Code code, size_t size, size_t alignment)
 void *allocate(Code code, size_t size, size_t alignment, int fill)
 {
     settle_last_write();
+    note_individual(*self);
     if (run.refuses_allocations)
         return nullptr;
     self->progress.effects++;
@@ -117,9 +118,14 @@ void deallocate(Code code, void *place)
     if (block->freed)
         fail("double-free", {block->free_row, row});
     check_heap_access(block->address, 0, row);
-    for (int thread = 0; thread < THREADS; thread++)
-        if (block->used_at[thread] && !has_happened(thread, block->used_at[thread]))
+    note_individual(*self);
+    for (int thread = 0; thread < THREADS; thread++) {
+        if (!block->used_at[thread])
+            continue;
+        note_conflict(thread, block->used_at[thread]);
+        if (!has_happened(thread, block->used_at[thread]))
             fail("freed-too-early", {block->used_in[thread], row});
+    }
     block->freed = true;
     block->free_row = row;
     block->freed_by = self->number;

@@ -11,7 +11,7 @@ static std::vector<const Slot *> living_slots;
 
 void clear_leftovers(Address frame, const Slot *slots)
 {
-    if (run.is_in_line || !reductions.first_rounds)
+    if (run.is_in_line || !search.reductions.first_rounds)
         return;
     for (const Slot *slot = slots; slot->size; slot++)
         if (std::find(living_slots.begin(), living_slots.end(), slot) == living_slots.end())

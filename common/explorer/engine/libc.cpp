@@ -204,7 +204,7 @@ MODEL(void, warnx)(const char *format, ...) __attribute__((alias("__wrap_warn"))
 MODEL(int, vsnprintf)(char *to, size_t room, const char *format, va_list arguments) { return print_into(CALLER, to, room, format, arguments); }
 
 // Each thread has its own sequence, since a shared one would depend on the schedule.
-MODEL(int, rand)() { return rand_r(&self->seed); }
+MODEL(int, rand)() { note_individual(*self); return rand_r(&self->seed); }
 MODEL(void, srand)(unsigned seed) { self->seed = seed; }
 
 // These are real, and may answer otherwise the next time. So a loop around one is no dead end.

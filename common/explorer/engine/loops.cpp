@@ -138,7 +138,8 @@ static void count_repeats(Loop &loop)
     if (++loop.count >= ROUNDS_OF_A_LONG_LOOP)
         self->habits.long_loop = loop.head;
     // Its rounds may all differ, as when it counts them where other threads could look.
-    if (!run.is_in_line && std::count(cuts.endless.begin(), cuts.endless.end(), loop.head))
+    if (!run.is_in_line &&
+        std::count(search.cuts.endless.begin(), search.cuts.endless.end(), loop.head))
         loop.repeats = loop.count - 1;
 }
 
@@ -156,8 +157,8 @@ static void end_round(Loop &loop, Address stack_pointer)
     stop_if_idle(before, state, loop.head);
     if (is_quiet && !has_steps_to_repeat(*self) &&
         self->quiet_rounds >=
-            (cuts.computation == loop.head ? QUIET_ROUNDS_AFTER_A_CUT : MOST_QUIET_ROUNDS)) {
-        cuts.computation = loop.head;
+            (search.cuts.computation == loop.head ? QUIET_ROUNDS_AFTER_A_CUT : MOST_QUIET_ROUNDS)) {
+        search.cuts.computation = loop.head;
         drop_thread();
     }
     if (!is_quiet)
@@ -225,8 +226,8 @@ static void reach_head(Frame &frame, const Slot *leftovers)
                loop->at_head.events <= self->weak_failure) {
         // To try again after a weak CAS has failed for no reason is the same as to have come later.
         const Event &choice = search.graph()[self->events[size_t(self->weak_failure)]];
-        if (self->progress.events == self->weak_failure + 2 && reductions.waits)
-            search.waits.add(choice.history, choice.value);
+        if (self->progress.events == self->weak_failure + 2 && search.reductions.waits)
+            search.tree.waits.add(choice.history, choice.value);
         end_run(Ending::REDUNDANT);
     }
     clear_leftovers(frame.pointer, leftovers);

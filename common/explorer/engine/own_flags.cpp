@@ -2,29 +2,12 @@
 // Such a round is as good as idle, provided that no other thread uses the flag in any execution.
 #include "run.hpp"
 
-#include <unordered_map>
-#include <unordered_set>
-
-static std::unordered_set<Address> shared_atomics;
-static std::unordered_map<Address, Code> flags_of_loops; // that have been taken for unshared
-
-void begin_flags()
-{
-    shared_atomics.clear();
-    flags_of_loops.clear();
-}
-
-size_t count_of_flags()
-{
-    return flags_of_loops.size();
-}
-
 void note_sharing(Address address)
 {
-    if (!shared_atomics.insert(address).second)
+    if (!search.flags.shared.insert(address).second)
         return;
-    if (auto flag = flags_of_loops.find(address); flag != flags_of_loops.end())
-        cuts.loop = flag->second;
+    if (auto flag = search.flags.of_loops.find(address); flag != search.flags.of_loops.end())
+        search.cuts.loop = flag->second;
 }
 
 bool keeps_to_own_flags(const Thread &tired)
@@ -38,10 +21,10 @@ bool keeps_to_own_flags(const Thread &tired)
         if (event.kind != WRITE)
             continue;
         flags.push_back(address_of(event.location));
-        if (is_hidden(event.location) || shared_atomics.count(flags.back()))
+        if (is_hidden(event.location) || search.flags.shared.count(flags.back()))
             return false;
     }
     for (Address flag : flags)
-        flags_of_loops[flag] = tired.loop;
+        search.flags.of_loops[flag] = tired.loop;
     return true;
 }

@@ -6,7 +6,7 @@
 // turns, and the graph is built from nothing.
 #pragma once
 
-#include "complete_trust.hpp"
+#include "search.hpp"
 
 #include <csetjmp>
 #include <csignal>
@@ -81,6 +81,14 @@ struct Frame {
     Address stack_pointer = 0;
 };
 
+// A variable of a block that its thread is not in, though it is in that function.
+struct OutOfScope {
+    Span span;
+    Address function;
+    Code code; // where the thread is
+    int row;
+};
+
 struct Thread {
     // DROPPED: the search follows it no further, and the execution does not count.
     enum State { ABSENT, READY, WAITING, SPINNING, DROPPED, FINISHED } state = ABSENT;
@@ -118,6 +126,16 @@ struct Thread {
         bool has_deadline; // in its present wait
     } habits{};
 
+    struct Kin {                         // see complete_twins.cpp
+        int elder = NONE, eldest = NONE; // among its twins, if it has any
+        int latest_child = NONE;
+        bool is_individual = false; // it has done something that a twin would do differently
+        int individual_at = NONE;   // the latest epoch in which it did
+        unsigned twins_to_join = 0; // a bit for each, once it has joined one of them
+        std::vector<int> uneven;    // its epochs that are ordered with some twins and not with all
+        void *result = nullptr;     // in the eldest: that of the first to be joined
+    } kin;
+
     std::vector<Hold> locks; // once for each time that it holds one
     std::vector<void *> specifics;
     std::vector<std::pair<void (*)(void *), void *>> thread_locals; // C++'s, with destructors
@@ -126,9 +144,10 @@ struct Thread {
     int error_number = 0;
     unsigned seed = 1;
     char *stack = nullptr;
-    Span watched;             // of its stack, in all runs: see stacks.cpp
-    Address dead_below = 0;   // no variable whose address was taken is alive there
-    Address stack_in_use = 0; // from here on, once it has called exit()
+    Span watched;                         // of its stack, in all runs: see stacks.cpp
+    Address dead_below = 0;               // no variable whose address was taken is alive there
+    std::vector<OutOfScope> out_of_scope; // at its latest event
+    Address stack_in_use = 0;             // from here on, once it has called exit()
     jmp_buf context, beginning;
 };
 
@@ -143,7 +162,7 @@ struct Run {
     bool voids_search;           // it must begin anew, with what this run has learnt
     bool is_void;                // it must be run again, with what it has learnt
     int retry;                   // a second look, which must be judged first
-    bool follows_route;
+    bool follows_route, has_twins;
     bool exited, has_registered, refuses_allocations;
     bool lost_race, freed; // in a thread other than the first
     int operations_of_first, blocks_made;
@@ -168,27 +187,8 @@ struct Settings {
     bool never_waits = false;  // then: a thread must finish though all the others are stopped
 };
 
-// Each leaves out executions that can show nothing new. The tests switch them off.
-struct Reductions {
-    bool first_rounds = true, waits = true, retries = true, barriers = true;
-};
-
-struct Totals {
-    long complete = 0, runs = 0;
-    std::optional<std::string> failing; // a schedule
-};
-
-// Where the search has left something out.
-struct Cuts {
-    Code loop, length, computation;
-    std::vector<Code> endless; // loops that have outlasted an execution
-};
-
 extern Run run;
 extern Settings settings;
-extern Reductions reductions;
-extern Cuts cuts;
-extern Search search;
 extern std::array<Thread, THREADS> threads;
 extern Thread *self;
 extern volatile sig_atomic_t time_is_up;
@@ -263,23 +263,27 @@ void route_at_head(const Frame &frame);
 void route_at_return(Code to);
 void route_at_news(); // before a plain read of what another thread might write
 
+// complete_twins.cpp
+void look_for_twin(Thread &child);
+int first_store_of(const Thread &thread); // or its END, or NONE so far
+bool waits_for_twin(const Thread &thread);
+void note_individual(Thread &thread); // it is given a number or an address of its own
+void note_join(Thread &joined);
+void note_event_between_joins(Kind kind);
+void note_conflict(int thread, int epoch); // of the running thread's access with an earlier one
+void require_twins_to_have_started();
+void require_twins_to_have_ended();
+
 // own_flags.cpp
-void begin_flags();      // for a new search
-size_t count_of_flags(); // that are taken for unshared
 void note_sharing(Address address);
 bool keeps_to_own_flags(const Thread &tired);
 
 // samples.cpp
-void begin_samples();
 std::string run_sample(); // returns its schedule
 [[noreturn]] void take_sample();
-size_t sites_in_samples();
 
 // livelock.cpp
 [[noreturn]] void look_for_a_way_out();
-
-// complete_driver.cpp
-Totals search_all(const std::function<bool(const Totals &)> &goes_on); // asked after each run
 
 // complete_workers.cpp
 // As fork(). The child dies with its parent, which as a sibling is the caller's parent.
@@ -310,16 +314,6 @@ std::string abridged(const std::string &schedule);
 std::string unabridged(const std::string &schedule);
 
 // memory.cpp
-// An atomic variable from one plain write to the next, or the hidden state of a lock or the like.
-struct Cell {
-    Location location;
-    Address address;
-    size_t size; // 0 if it is hidden
-    Value initial;
-    int newest = NONE, next = NONE;
-    bool is_unset = false; // its first value is garbage
-    unsigned users = 0;    // a bit for each thread
-};
 // Who makes a plain access. BY_VOLATILE is the program too, and BY_RETURN ends a frame's life.
 enum Maker { BY_MODEL, BY_PROGRAM, BY_VOLATILE, BY_RETURN };
 void begin_memory();
@@ -330,6 +324,22 @@ void mark_unset(Address address, size_t size);
 std::optional<int> latest_return(Address address); // its row
 void check_access(Code code, Address address, size_t size, bool writes, bool atomic, int row,
                   Maker by = BY_PROGRAM);
+
+// cells.cpp
+// An atomic variable from one plain write to the next, or the hidden state of a lock or the like.
+struct Cell {
+    Location location;
+    Address address;
+    size_t size; // 0 if it is hidden
+    Value initial;
+    int newest = NONE, next = NONE;
+    bool is_unset = false; // its first value is garbage
+    unsigned users = 0;    // a bit for each thread
+};
+void begin_cells();
+// A plain access finds the newest values there, and after a write the cells are no more.
+void hand_cells_to_memory(Code code, Address address, size_t size, bool writes);
+void forget_cells(Code code, Address address, size_t size);
 Cell &atomic_cell(Code code, Address address, size_t size, int row, bool only_writes = false);
 Cell &hidden_cell(Address address, Value initial = 0);
 void write_cells_back();
@@ -364,10 +374,16 @@ void enter_function(Code caller, Address stack_pointer);
 void begin_locals(Address address, size_t size);
 void end_locals(Code code, Address below);
 void end_thread_locals(Code code);
+Span watched_part(Address start, Address end);
 bool watch_if_local(Address address, size_t size);
 bool is_private(Address address, size_t size);
 void check_stack_access(Address address, size_t size, bool writes, int row, bool is_by_model);
 [[noreturn]] void fail_as_dead(int return_row, int access_row);
+
+// scopes.cpp
+void read_scopes(const std::string &path);
+void end_blocks(); // that the running thread has left since its last event
+void check_scope(const Thread &owner, Address address, int row);
 
 // heap.cpp
 struct Block {
@@ -408,6 +424,7 @@ int choose(Code code, const char *what, int choices);
 void destroy_thread_locals();
 void destroy_specifics();
 void begin_calls();
+pthread_t own_handle();
 int create_with_handle(Code code, pthread_t *handle, void *(*body)(void *), void *argument);
 void *join_by_handle(Code code, pthread_t handle);
 int give_up_handle(Code code, const char *operation, pthread_t handle);

@@ -6,7 +6,6 @@
 // drawn by its place in the source, so a line that runs once is tried as often as a busy loop is.
 #include "run.hpp"
 
-#include <unordered_map>
 #include <utility>
 
 namespace
@@ -15,19 +14,12 @@ namespace
 constexpr size_t CALLS_IN_A_SITE = 16;
 constexpr int LATEST_STALE_LOAD = 500; // in a longer graph, the check of seq_cst takes too long
 
-// An operation of one thread, by way of one chain of calls.
-struct SampleSite {
-    int visits, most_visits;
-};
-
 struct Point {
     size_t site;
     int visit;
 };
 
-std::unordered_map<uint64_t, size_t> site_numbers;
-std::vector<SampleSite> sample_sites;
-uint64_t samples_taken, dice;
+uint64_t dice;
 std::string steps;
 
 size_t below(size_t bound)
@@ -38,8 +30,8 @@ size_t below(size_t bound)
 // Half of them are the first or the last time round, and the others favour the early times.
 Point draw_point()
 {
-    size_t site = below(sample_sites.size());
-    auto most = size_t(sample_sites[site].most_visits);
+    size_t site = below(search.samples.sites.size());
+    auto most = size_t(search.samples.sites[site].most_visits);
     switch (below(8)) {
     case 0: return {site, int(most)};
     case 1: return {site, 1 + int(below(most))};
@@ -56,10 +48,11 @@ Point visit(const Thread &thread)
     size_t depth = thread.frames.size();
     for (size_t at = depth - std::min(depth, CALLS_IN_A_SITE); at < depth; at++)
         key = scrambled(key + Address(thread.frames[at].returns_to));
-    size_t number = site_numbers.try_emplace(key, sample_sites.size()).first->second;
-    if (number == sample_sites.size())
-        sample_sites.push_back({});
-    SampleSite &site = sample_sites[number];
+    size_t number =
+        search.samples.numbers.try_emplace(key, search.samples.sites.size()).first->second;
+    if (number == search.samples.sites.size())
+        search.samples.sites.push_back({});
+    Samples::Site &site = search.samples.sites[number];
     site.most_visits = std::max(site.most_visits, ++site.visits);
     return {number, site.visits};
 }
@@ -83,8 +76,9 @@ class Sample
     Sample()
     {
         for (Point &point : points)
-            point = sample_sites.empty() || (&point != points.data() && below(3)) ? Point{}
-                                                                                  : draw_point();
+            point = search.samples.sites.empty() || (&point != points.data() && below(3))
+                        ? Point{}
+                        : draw_point();
     }
 
     [[noreturn]] void take()
@@ -173,30 +167,18 @@ class Sample
 
 } // namespace
 
-void begin_samples()
-{
-    site_numbers.clear();
-    sample_sites.clear();
-    samples_taken = 0;
-}
-
-size_t sites_in_samples()
-{
-    return sample_sites.size();
-}
-
 void take_sample()
 {
-    dice = samples_taken << 32;
+    dice = search.samples.taken << 32;
     steps.clear();
-    for (SampleSite &site : sample_sites)
+    for (Samples::Site &site : search.samples.sites)
         site.visits = 0;
     Sample().take();
 }
 
 std::string run_sample()
 {
-    samples_taken++;
+    search.samples.taken++;
     run.is_sample = true;
     run_program(nullptr);
     run.is_sample = false;

@@ -3,8 +3,6 @@
 
 Run run;
 Settings settings;
-Reductions reductions;
-Cuts cuts;
 Search search;
 volatile sig_atomic_t time_is_up;
 
@@ -41,7 +39,8 @@ static bool repeats_event(Thread &thread)
     if (size_t(thread.progress.events) >= thread.events.size())
         return false;
     const Event &event = search.graph()[thread.events[size_t(thread.progress.events)]];
-    if (event.source != NONE && !was_performed(event.source))
+    if ((event.source != NONE && !was_performed(event.source)) ||
+        (event.after != NONE && !was_performed(event.after)))
         return false;
     const Event &wanted = thread.request.event;
     if (thread.state != Thread::READY || wanted.kind != event.kind || wanted.code != event.code ||
@@ -59,6 +58,9 @@ int perform(const Request &request, int row)
     settle_last_write();
     if (run.follows_route)
         route_at_request();
+    if (self->kin.twins_to_join)
+        note_event_between_joins(request.event.kind);
+    end_blocks();
     self->request = request;
     self->request.event.history = self->history;
     self->last_row = row;
@@ -107,7 +109,7 @@ static void replay_graph()
 
 bool can_go_on(const Thread &thread)
 {
-    return thread.state == Thread::READY &&
+    return thread.state == Thread::READY && !waits_for_twin(thread) &&
            (thread.request.event.kind != JOIN || threads[thread.joins].state == Thread::FINISHED);
 }
 
@@ -122,8 +124,8 @@ static Thread *in_mid_update()
 static bool would_wait(const Thread &thread)
 {
     const Request &request = thread.request;
-    return request.newest && !run.is_in_line && reductions.waits &&
-           search.waits_on(*request.newest, request);
+    return request.newest && !run.is_in_line && search.reductions.waits &&
+           search.tree.waits_on(*request.newest, request);
 }
 
 // One that would wait comes last, but it does come: an older store may be of use to it.
@@ -148,10 +150,11 @@ void learn_that_load_waits()
     int read = latest_of(*self);
     if (graph[read].modifies && graph[read].value == graph[graph[read].previous].value)
         read = graph[read].previous;
-    if (run.is_in_line || !reductions.waits || graph[read].kind != READ ||
-        self->has_shared_since_load || !search.waits.add(graph[read].history, graph[read].value))
+    if (run.is_in_line || !search.reductions.waits || graph[read].kind != READ ||
+        self->has_shared_since_load ||
+        !search.tree.waits.add(graph[read].history, graph[read].value))
         return;
-    run.is_void = search.withdraw(read);
+    run.is_void = search.tree.withdraw(read);
     end_run(Ending::REDUNDANT);
 }
 
@@ -172,6 +175,8 @@ const Request &completed_request(Thread &thread)
     event.source = event.kind == START  ? thread.creation
                    : event.kind == JOIN ? latest_of(threads[thread.joins])
                                         : NONE;
+    if (event.kind == START && thread.kin.elder != NONE)
+        event.after = first_store_of(threads[thread.kin.elder]);
     thread.events.push_back(search.graph().size());
     return thread.request;
 }
@@ -191,9 +196,9 @@ static bool take_event(Thread &thread, size_t choice)
     const Request &request = completed_request(thread);
     int newest = newest_store(request.event.location);
     if (choice == 0 && !(request.event.modifies && graph[request.event.previous].source != newest))
-        search.extend_after(request, newest);
+        search.tree.extend_after(request, newest);
     else if ((request.event.location && graph.size() >= MOST_EVENTS) ||
-             !search.extend_as_told(request, choice))
+             !search.tree.extend_as_told(request, choice))
         return false;
     take_turn(thread);
     return true;
@@ -243,15 +248,16 @@ static void follow_schedule(std::string_view schedule)
         Thread *updating = in_mid_update();
         Thread &thread = updating ? *updating : next_thread();
         if (!updating && search.graph().size() >= MOST_EVENTS) {
-            cuts.length = thread.request.event.code ? thread.request.event.code : cuts.length;
-            run.suspect = cuts.length;
+            search.cuts.length =
+                thread.request.event.code ? thread.request.event.code : search.cuts.length;
+            run.suspect = search.cuts.length;
             if (Code loop = thread.habits.long_loop;
                 loop && !settings.is_scenario &&
-                !std::count(cuts.endless.begin(), cuts.endless.end(), loop))
-                cuts.endless.push_back(loop);
+                !std::count(search.cuts.endless.begin(), search.cuts.endless.end(), loop))
+                search.cuts.endless.push_back(loop);
             end_run(Ending::REDUNDANT);
         }
-        if (!search.extend(completed_request(thread)))
+        if (!search.tree.extend(completed_request(thread)))
             end_run(Ending::REDUNDANT);
         take_turn(thread);
     }
@@ -267,7 +273,7 @@ void run_program(const std::string *schedule)
     _setjmp(before_run);
     run.exited = run.has_registered = run.refuses_allocations = run.lost_race = run.freed = false;
     run.time = run.operations_of_first = run.blocks_made = 0;
-    run.is_ruled_out = run.is_void = false;
+    run.is_ruled_out = run.is_void = run.has_twins = false;
     run.output.clear();
     run.rows.clear();
     run.is_in_line = schedule || run.is_sample;

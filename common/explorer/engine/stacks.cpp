@@ -106,13 +106,17 @@ void check_stack_access(Address address, size_t size, bool writes, int row, bool
     bool may_be_dead = owner && address < owner->dead_below && !(owner == self && is_by_model);
     if (may_be_dead || (owner && owner != self))
         watch(*owner, address, std::min(size, Address(owner->stack) + STACK_SIZE - address));
+    if (owner && owner != self) {
+        note_individual(*owner);
+        check_scope(*owner, address, row);
+    }
     if (auto return_row = may_be_dead ? latest_return(address) : std::nullopt)
         fail_as_dead(*return_row, row);
     if (owner && !may_be_dead)
         check_for_leftovers(*owner, address, size, writes);
 }
 
-static Span watched_part(Address start, Address end)
+Span watched_part(Address start, Address end)
 {
     start = std::max(start, self->watched.start);
     return {start, std::max(start, std::min(end, self->watched.end))};

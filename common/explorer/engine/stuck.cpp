@@ -96,11 +96,11 @@ static void note_rounds_that_matter(const Thread &spinning)
         // Its next round would have put its own value back.
         if (event.kind == WRITE && !event.modifies && !is_hidden(event.location) &&
             is_overtaken(index))
-            cuts.loop = spinning.loop;
+            search.cuts.loop = spinning.loop;
     }
     for (int index = 0; holds_a_lock && index < graph.size(); index++)
         if (is_only_seen_in_passing(index) && graph[graph[index].source].thread == spinning.number)
-            cuts.loop = spinning.loop;
+            search.cuts.loop = spinning.loop;
 }
 
 // Its round has changed nothing, but might if it came in the middle of another thread's.
@@ -190,6 +190,10 @@ Thread *judge_standstill()
         if (thread.state == Thread::SPINNING && !run.is_in_line)
             note_rounds_that_matter(thread);
     }
+    if (run.has_twins && (!tired.empty() || run.is_ruled_out))
+        require_twins_to_have_started();
+    if (run.has_twins && !missed && (tired.empty() || run.exited))
+        require_twins_to_have_ended();
     if (tired.empty()) {
         if (missed)
             end_run(Ending::REDUNDANT);
@@ -215,7 +219,7 @@ Thread *judge_standstill()
         bool holds_up_another = missed && (thread->same_state || thread->repeats >= ENDLESS);
         if (are_stuck || holds_up_another || has_missed_a_store(*thread) || run.exited) {
             if (are_stuck || !keeps_to_own_flags(*thread)) {
-                cuts.loop = thread->loop;
+                search.cuts.loop = thread->loop;
                 if (all_are_back && !run.exited)
                     end_in_doubt(thread->loop);
             }

@@ -310,7 +310,7 @@ bool pass_barrier(Code code, void *barrier, bool tells_who_is_last)
 {
     Object object = use(code, "arrive at", barrier);
     unsigned parties = *static_cast<unsigned *>(barrier);
-    Manner manner = reductions.barriers && !run.is_in_line ? IN_ANY_ORDER : USUAL;
+    Manner manner = search.reductions.barriers && !run.is_in_line ? IN_ANY_ORDER : USUAL;
     int read = self->progress.events;
     Value before = update_cell(
         code, object.cell, ACQ_REL, object.row, [](Value old) { return Reaction{old + 1}; }, WHOLE,
@@ -320,7 +320,7 @@ bool pass_barrier(Code code, void *barrier, bool tells_who_is_last)
     if (manner == IN_ANY_ORDER &&
         (tells_who_is_last ||
          Value(search.graph().oldest_visible(self->events[size_t(read)])) < full - parties)) {
-        reductions.barriers = false;
+        search.reductions.barriers = false;
         begin_search_anew();
     }
     if (before + 1 != full)

@@ -60,6 +60,7 @@ int open_end(Code code, Channel *channel, End end)
     std::vector<Descriptor> &own = descriptors[self->number];
     if (own.size() + 1 >= DESCRIPTORS_OF_A_THREAD)
         refuse(code, "a thread may open at most 59 descriptors");
+    note_individual(*self);
     own.push_back({channel, end});
     self->progress.effects++;
     return FIRST_DESCRIPTOR + self->number * DESCRIPTORS_OF_A_THREAD + int(own.size()) - 1;

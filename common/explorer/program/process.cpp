@@ -103,6 +103,6 @@ MODEL(void, __VERIFIER_assume)(int holds)
 MODEL(bool, __VERIFIER_nondet_bool)() { return choose(CALLER, "chooses true", 2); }
 MODEL(int, get_nprocs)() { return CPUS; }
 MODEL(int, sched_getcpu)() { return choose(CALLER, "runs on CPU 1", CPUS); }
-MODEL(int, gettid)() { return self->number + 1; }
+MODEL(int, gettid)() { return int(own_handle()); }
 MODEL(long, does_nothing)() { return 0; }
 // clang-format on
