@@ -95,7 +95,7 @@ if not lockfree_only
   launchers = {
     'rdma': on_rdma_device,
     'guest-drives': ['-P', '-m', 'guest', '--nvme'],
-    'perf-events': ['-P', '-m', 'guest', '--unless-allowed', sampling_probe],
+    'perf-events': ['-P', '-m', 'guest', '--unless', sampling_probe],
   }
 endif
 launcher_of = {}

@@ -7,12 +7,13 @@ from saving an answer to its verdict.
 import argparse
 import io
 import os
+import re
 import signal
 import sys
 from pathlib import Path
 
 from course.catalog import select_lab, select_labs
-from course.errors import BAD_USAGE, CANNOT_RUN, FAILED, CourseError, explained, printable
+from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError, explained, printable
 from course.options import PASSED_ON, parser_for
 from course.roots import COMMAND, Roots
 from course.running import guests, packages, shortage
@@ -100,6 +101,10 @@ def _dispatch(roots: Roots, arguments: list[str]) -> int:
         dashes = arguments.index("--")
         arguments, passed_on = arguments[:dashes], arguments[dashes + 1 :]
     given = parser.parse_args(arguments)
+    if given.version:
+        project = (roots.source / "meson.build").read_text()
+        print("Fastpath Labs", re.findall(r"\bversion: '(.*)'", project)[0])
+        return DONE
     if kernel := vars(given).get("kernel"):
         os.environ["FASTPATH_KERNEL"] = str(kernel.absolute())
     if vars(given).get("connect"):

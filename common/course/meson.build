@@ -12,7 +12,7 @@ slowest = ['explore', 'learner', 'rdma']
 alone = ['accidents', 'blame', 'drive', 'programs', 'run']
 
 foreach subject : slowest + alone + [
-  'catalog', 'compare', 'docs', 'drive_verdict', 'explore_examples', 'explore_model', 'explorer',
+  'catalog', 'compare', 'docs', 'drive_report', 'explore_examples', 'explore_model', 'explorer',
   'explore_loops', 'explore_reductions', 'explore_report', 'explore_twins',
   'guest', 'guest_drives', 'import', 'import_apart', 'listings', 'pages', 'peers', 'audit', 'results', 'servers', 'site',
   'systems', 'topology', 'take_away', 'grade', 'gradebook', 'handout', 'sandbox', 'submissions',

@@ -43,6 +43,7 @@ def parser_for(arguments: list[str]) -> argparse.ArgumentParser:
     parser = _Parser(
         prog=COMMAND, description="Fastpath Labs", parents=[shared], allow_abbrev=False
     )
+    parser.add_argument("--version", action="store_true", help="print the version of the course")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, purpose: str, labs: str = "") -> argparse.ArgumentParser:

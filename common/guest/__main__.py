@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from guest import GuestError, NoGuestError
-from guest.launch import run_alone, run_as_pair, wants_guest, why_no_device
+from guest.launch import run_alone, run_as_pair, wants_guest
 from guest.nvme import in_folder_on_drive
 from guest.qemu import find_program
 
@@ -17,9 +17,6 @@ _SKIPPED = 77
 def main() -> int:
     parser = argparse.ArgumentParser(prog="guest")
     parser.add_argument("--unless", type=Path, metavar="PROBE", help="run here if this succeeds")
-    parser.add_argument(
-        "--unless-allowed", type=Path, metavar="PROBE", help="the same, not for RDMA"
-    )
     parser.add_argument("--pair", action="store_true")
     parser.add_argument("--disk", type=Path, metavar="FOLDER", help="where the disks are made")
     parser.add_argument("--nvme", action="store_true")
@@ -30,8 +27,6 @@ def main() -> int:
     given = parser.parse_args()
     try:
         if given.unless and not wants_guest(given.unless):
-            os.execvp(given.command[0], given.command)
-        if given.unless_allowed and not why_no_device(given.unless_allowed):
             os.execvp(given.command[0], given.command)
         if given.else_on_nvme:
             if (status := subprocess.call(given.command)) != _SKIPPED:

@@ -19,11 +19,12 @@ _SERVER_GRACE_SECONDS = 30
 def why_no_device(probe: Path) -> str | None:
     """`probe` is the program that fails, and says why, if this machine has no device to use."""
     done = subprocess.run([probe], capture_output=True, text=True, check=False)
-    return done.stdout.strip() or "the RDMA probe failed" if done.returncode else None
+    return done.stdout.strip() or f"{probe.name} failed" if done.returncode else None
 
 
 def wants_guest(probe: Path) -> bool:
-    choice = os.environ.get("FASTPATH_RDMA", "")
+    """The probe for RDMA is in a folder of that name, and the user may overrule it."""
+    choice = os.environ.get("FASTPATH_RDMA", "") if probe.parent.name == "rdma" else ""
     if choice not in ("", "guest", "host"):
         raise GuestError(f"FASTPATH_RDMA is {choice!r}, and should be guest, host or empty")
     if choice:

@@ -53,6 +53,11 @@ struct task this_task(void)
          "1",
          {"SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID"}},
     };
+    // Its tasks are told of no job, so they could not tell their partner from another pair's.
+    const char *under_hydra = getenv("MPI_LOCALNRANKS") ? getenv("PMI_SIZE") : NULL;
+    if (under_hydra && strcmp(under_hydra, "1") != 0)
+        errx(EXIT_USAGE, "the tasks of MPICH's or Intel MPI's mpiexec cannot find each other: use "
+                         "srun or Open MPI, or give this program --listen or --connect");
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
         const char *size = getenv(launchers[i].size), *rank = getenv(launchers[i].rank);
         if (!size || !rank)

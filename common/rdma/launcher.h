@@ -12,5 +12,5 @@ struct task {
     uint64_t job;       // the same in both tasks, and different in any other pair
 };
 
-// It ends the program if there are more than two tasks.
+// It ends the program if there are more than two tasks, or if MPICH has started them.
 struct task this_task(void);

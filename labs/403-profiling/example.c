@@ -50,6 +50,18 @@ static double seconds_of(struct timeval time)
     return (double)time.tv_sec + (double)time.tv_usec / 1e6;
 }
 
+// Shares of the program's own time alone would hide a bottleneck in the kernel. So this adds the
+// samples that the kernel's time would have got. Nobody knows their stacks.
+static void estimate_kernel(const struct command *command, struct profile *profile)
+{
+    uint64_t no_stack = 0;
+    struct sample sample = {.in_kernel = true, .addresses = &no_stack};
+    long samples = (long)(seconds_of(command->usage.ru_stime) * RATE);
+    for (long i = 0; i < samples; i++)
+        if ((errno = -profile_add_sample(profile, sample)))
+            err(EXIT_FAILURE, "cannot keep the profile");
+}
+
 static void report(const struct command *command, const struct sampler *sampler,
                    struct profile *profile)
 {
@@ -61,8 +73,12 @@ static void report(const struct command *command, const struct sampler *sampler,
            sampler_may_have_lost_more(sampler) ? " or more" : "");
     if (command->status != 0)
         printf("The command ended with status %d.\n", command->status);
-    if (!sampler->sampling.sees_kernel)
-        puts("The kernel could not be sampled, so these shares leave it out.");
+    if (!sampler->sampling.sees_kernel && sampler->sampling.event == EVENT_PAGE_FAULTS) {
+        puts("These are the faults of the program's own code. Those in the kernel are unknown.");
+    } else if (!sampler->sampling.sees_kernel) {
+        puts("The kernel could not be sampled, so its share comes from the times above.");
+        estimate_kernel(command, profile);
+    }
     struct count *counts = count_samples(profile, BY_FUNCTION);
     for (struct count *count = counts; count->name && count < counts + SHOWN; count++)
         printf("%5.1f%%  %s\n", 100.0 * (double)count->samples / (double)profile->sample_count,

@@ -121,6 +121,8 @@ static const char *name_of(const struct profile *profile, void **tree, const str
 static char *text_of(const struct profile *profile, void **tree, const struct sample *sample,
                      enum counting counting)
 {
+    if (sample->in_kernel && sample->depth == 0) // nobody knows under which function
+        return must(strdup("[kernel]"));
     char *text;
     size_t size;
     FILE *stream = must(open_memstream(&text, &size));

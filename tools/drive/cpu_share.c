@@ -9,7 +9,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-const struct metric metric_cpu_busy = {"cpu_busy", "%"};
 const struct metric metric_cpu_wait = {"cpu_wait", "%"};
 const struct metric metric_busiest_core = {"busiest_core", "%"};
 

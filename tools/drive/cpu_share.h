@@ -3,9 +3,9 @@
 // limit.
 #pragma once
 
-#include "measure/lab.h"
+#include "measure/metrics.h"
 
-extern const struct metric metric_cpu_busy, metric_cpu_wait, metric_busiest_core;
+extern const struct metric metric_cpu_wait, metric_busiest_core;
 
 // In percent of the job's time, or NAN where the kernel does not say.
 struct cpu_share {

@@ -1,1 +1,1 @@
-"""./lab drive: a verdict on one drive."""
+"""./lab drive: a report on one drive."""

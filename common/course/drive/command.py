@@ -1,4 +1,4 @@
-"""./lab drive: measures, stores and plots as ./lab run does, and then gives a verdict."""
+"""./lab drive: measures, stores and plots as ./lab run does, and then gives a report."""
 
 import argparse
 import math
@@ -12,8 +12,8 @@ from course.catalog import Lab, all_benchmarks
 from course.drive.classes import published_classes
 from course.drive.figures import PROGRAM, rows_of_rounds
 from course.drive.long_write import MOST_MINUTES
+from course.drive.report import against_fio, report
 from course.drive.room import GIB, Room, amount, past_any_cache, room_under
-from course.drive.verdict import against_fio, verdict
 from course.errors import BAD_USAGE, CANNOT_RUN, DONE, FAILED, CourseError, printable
 from course.measuring.program import ProgressLine
 from course.measuring.quiet import turn_to_measure
@@ -113,7 +113,7 @@ def drive(roots: Roots, given: argparse.Namespace) -> int:
     results.about["parameters"][PAST_CACHE] = past_any_cache(capacity, used)
     store_results(roots.data(given.name), lab.name, results)
     # Before the plots, which a damaged file of another lab in that folder would stop.
-    lines = [*verdict(results, classes, room), *against_fio(measured.samples)]
+    lines = [*report(results, classes, room), *against_fio(measured.samples)]
     print(printable("\n".join(lines)), flush=True)
     page = draw_plots(roots, given.name)
     print(f"Results: {shown(roots.data(given.name))}\nPlots:   {shown(page)}")

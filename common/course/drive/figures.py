@@ -1,4 +1,4 @@
-"""The figures of a verdict: where each stands in the rows, and whether the CPU held it back."""
+"""The figures of a report: where each stands in the rows, and whether the CPU held it back."""
 
 from dataclasses import dataclass, replace
 

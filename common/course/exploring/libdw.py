@@ -118,8 +118,9 @@ class Entry:
     @cached_property
     def ranges(self) -> list[range]:
         """Of its code, which for a block may be in pieces."""
-        found, at, base, low, high = [], 0, c_uint64(), c_uint64(), c_uint64()
-        while (at := _dw().dwarf_ranges(self._die, c_size_t(at), *map(byref, (base, low, high)))) > 0:
+        found, at, low, high = [], 0, c_uint64(), c_uint64()
+        wanted = byref(c_uint64()), byref(low), byref(high)  # the first is libdw's own
+        while (at := _dw().dwarf_ranges(self._die, c_size_t(at), *wanted)) > 0:
             found.append(range(low.value, high.value))
         return found
 

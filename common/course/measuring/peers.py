@@ -21,7 +21,7 @@ from course.running import packages
 _LEGEND = """
 A ratio is the lab's figure over its strongest rival's: the median of the pairs, and a 95% interval.
 "Level" means that the interval includes 1. Between ** is a median that misses its target.
-The next hour may differ: --add takes a further sitting, and several give the range of their medians."""
+The next hour may differ. --add takes another sitting, and several give the range of the medians."""
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -83,7 +83,7 @@ def _standing(ratio: Ratio, *, higher_is_better: bool) -> str:
 
 
 def _against(sittings: list[Ratio], bound: float, *, higher_is_better: bool) -> str:
-    """In bold if any sitting misses. An interval knows nothing of the next hour, and a range does."""
+    """In bold if any sitting misses. Several give the range of their medians."""
     medians = sorted(ratio.median for ratio in sittings)
     text = f"{medians[0]:.2f} to {medians[-1]:.2f}" if len(sittings) > 1 else str(sittings[0])
     meets = medians[0] >= bound if higher_is_better else medians[-1] <= bound

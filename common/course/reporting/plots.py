@@ -7,6 +7,7 @@ from pathlib import Path
 from course.catalog import Lab, all_benchmarks
 from course.errors import DONE, one_line, printable
 from course.reporting import gnuplot
+from course.reporting.cautions import emulated_device
 from course.reporting.facts import Differences
 from course.reporting.overlay import draw_overlays
 from course.reporting.page import render_comparison, render_results
@@ -30,8 +31,7 @@ def _caption(name: str, results: Results) -> str:
     facts += [machine.get("rdma_device")]
     known = ", ".join(str(fact) for fact in facts if fact)
     caption = one_line(f"{name} ({known})" if known else name)[:90]
-    emulated = ", EMULATED DRIVE" if "drive" in machine else ", EMULATED RDMA"
-    emulated = ", EMULATED MACHINE" if "sampled_by" in machine else emulated
+    emulated = f", EMULATED {emulated_device(machine)[0].split()[0].upper()}"
     return caption + emulated * bool(machine.get("emulated"))
 
 

@@ -28,61 +28,45 @@ _YARDSTICK_SECONDS = 0.4
 _TOO_SLOW = 5  # times that
 
 
+def _probe_for(build: Build, lab: Lab) -> Path | None:
+    """The program that says whether this machine can do without a guest."""
+    return build.sampling_probe if lab.samples else build.rdma_probe if lab.guests else None
+
+
+def in_guest(build: Build, lab: Lab) -> bool:
+    return lab.uses_drives or bool((probe := _probe_for(build, lab)) and wants_guest(probe))
+
+
+def _why_nowhere(build: Build, lab: Lab) -> str | None:
+    probe = _probe_for(build, lab)
+    if not in_guest(build, lab):
+        return why_no_device(probe) if probe else None
+    try:
+        prerequisites(drives=lab.uses_drives)
+    except NoGuestError as error:
+        if probe and lab.samples and (refusal := why_no_device(probe)):  # which a setting can lift
+            return f"{refusal.partition('. Or ')[0]}. The guest would have it, but {error}"
+        return str(error)
+    return None
+
+
 def obstacle(build: Build, lab: Lab) -> str | None:
     """Why the lab's program cannot even be started here."""
-    if missing := build.missing_package(lab):
-        return missing
-    if lab.uses_drives:
-        return _why_no_drives()
-    if lab.samples:
-        return _why_no_sampling(build)
-    return _why_nowhere(build) if lab.guests else None
-
-
-def _why_no_sampling(build: Build) -> str | None:
-    if refusal := why_no_device(build.sampling_probe):
-        try:
-            prerequisites()
-        except NoGuestError as error:
-            return f"{refusal.partition('. Or ')[0]}. The guest would have it, but {error}"
-    return None
-
-
-def _why_no_drives() -> str | None:
-    try:
-        prerequisites(drives=True)
-    except NoGuestError as error:
-        return str(error)
-    return None
-
-
-def _why_nowhere(build: Build) -> str | None:
-    try:
-        if wants_guest(build.rdma_probe):
-            prerequisites()
-            return None
-    except NoGuestError as error:
-        return str(error)
-    return why_no_device(build.rdma_probe)
+    return build.missing_package(lab) or _why_nowhere(build, lab)
 
 
 def obstacles_for(build: Build, labs: list[Lab], folder: Path) -> dict[str, str]:
     """For each need, why it is not met. A guest may cost a download, so only if one is needed."""
     obstacles = build.missing_packages(labs) | build.obstacles(folder)
-    has_verbs = any(lab.guests and not obstacles.keys() & lab.packages for lab in labs)
-    if has_verbs and (reason := _why_nowhere(build)):
-        obstacles["rdma"] = reason
-    if any(lab.uses_drives for lab in labs) and (reason := _why_no_drives()):
-        obstacles["guest-drives"] = reason
-    if any(lab.samples for lab in labs) and (reason := _why_no_sampling(build)):
-        obstacles["perf-events"] = reason
+    needing = {
+        "rdma": [lab for lab in labs if lab.guests and not obstacles.keys() & lab.packages],
+        "guest-drives": [lab for lab in labs if lab.uses_drives],
+        "perf-events": [lab for lab in labs if lab.samples],
+    }
+    for need, those in needing.items():
+        if those and (reason := _why_nowhere(build, those[0])):
+            obstacles[need] = reason
     return obstacles
-
-
-def in_guest(build: Build, lab: Lab) -> bool:
-    if lab.samples:
-        return why_no_device(build.sampling_probe) is not None
-    return lab.uses_drives or (lab.guests > 0 and wants_guest(build.rdma_probe))
 
 
 def launcher(build: Build, lab: Lab, folder: Path) -> list[str]:

@@ -27,7 +27,7 @@ def _a_real_disk():
     require("aio")
 
 
-def test_a_verdict_is_printed_stored_plotted_and_compared(lab, home):
+def test_a_report_is_printed_stored_plotted_and_compared(lab, home):
     (home / "the drive").mkdir()
     done = lab(*SMALL, "--dir", "the drive")
     assert done.returncode == 0, done.stderr
@@ -138,7 +138,7 @@ def test_it_needs_a_folder_and_does_not_write_much_unasked(lab, home):
         (refusing("io_uring", errno.EPERM) + refusing("aio", errno.EPERM), 77, "is refused"),
     ],
 )
-def test_a_drive_that_cannot_be_measured_gets_no_verdict(refusals, status, cause, lab, home):
+def test_a_drive_that_cannot_be_measured_gets_no_report(refusals, status, cause, lab, home):
     done = lab(*SMALL, through=refusals)
     assert done.returncode == status
     assert cause in done.stderr

@@ -98,6 +98,7 @@ def test_an_old_note_and_a_stranger_are_passed_over(shell):
             "it has ended",
         ),
         ("N=3 srun 1 0 L302", 2, "give it -n 2"),
+        ("MPI_LOCALNRANKS=1 PMI_SIZE=2 PMI_RANK=0 L302", 2, "MPICH"),
         ("FASTPATH_MEETING_DIR=/nowhere srun 1 0 L302", 1, "cannot meet in '/nowhere'"),
         ("FASTPATH_MEETING_SECONDS=soon srun 1 0 L302", 2, "not 'soon'"),
     ],

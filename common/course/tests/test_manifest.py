@@ -1,6 +1,8 @@
 """A handout, the site and an installation have the course's own files, and no others."""
 
 import html
+import json
+import re
 import shutil
 
 import pytest
@@ -101,3 +103,10 @@ def test_an_installation_leaves_them_behind(course, tmp_path):
     assert files_in(tmp_path / "prefix/share/fastpath-labs") == own_files(SOURCE)
     assert run(tmp_path / "prefix/bin/lab", "handout", "out", cwd=tmp_path).returncode == 0
     assert (tmp_path / "out/.gitattributes").exists()
+
+
+def test_the_version_is_the_one_that_meson_has_and_the_changelog_begins_with():
+    project = json.loads((BUILD / "meson-info/intro-projectinfo.json").read_text())
+    assert run(SOURCE / "lab", "--version").stdout == f"Fastpath Labs {project['version']}\n"
+    headings = re.findall(r"(?m)^## (.*)", (SOURCE / "docs/changelog.md").read_text())
+    assert project["version"] in headings[0]

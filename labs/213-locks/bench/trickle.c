@@ -8,8 +8,6 @@
 
 enum { CAPACITY = 1024, END = 0 };
 
-const struct metric metric_cpu_busy = {"cpu_busy", "%"};
-
 struct trickle {
     struct sleeping_queue queue;
     bool sleeps;

@@ -5,5 +5,3 @@
 
 enum verdict trickle_to_yielder(struct trial *trial);
 enum verdict trickle_to_sleeper(struct trial *trial);
-
-extern const struct metric metric_cpu_busy;

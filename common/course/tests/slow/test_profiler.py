@@ -1,8 +1,10 @@
 """Lab 403's profiler, on a machine that allows it and on one that does not."""
 
 import errno
+import os
 import re
 import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -38,6 +40,15 @@ def test_its_shares_are_the_known_ones_and_those_of_perf(example, home):
     # From thousands of samples each, 8 points are over five standard deviations.
     assert ours == pytest.approx({"large": 60, "medium": 30, "small": 10}, abs=8)
     assert ours == pytest.approx(perf, abs=8)
+
+
+def test_a_user_who_may_not_sample_the_kernel_still_sees_its_share(example):
+    without = "-perfmon,-sys_admin"
+    user = ["setpriv", f"--bounding-set={without}", f"--inh-caps={without}"] * (os.geteuid() == 0)
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        user = []  # who may sample nothing at all
+    said = run(*user, example, "sh", "-c", "head -c 300M /dev/urandom | wc -c").stdout
+    assert sum(map(float, re.findall(r"([\d.]+)% +\[kernel\]", said))) > 50, said
 
 
 def test_the_stacks_of_a_child_become_a_flame_graph(example, home):

@@ -12,8 +12,8 @@ import pytest
 from course.drive import figures
 from course.drive.classes import published_classes
 from course.drive.command import ask_to_write, program_of
+from course.drive.report import against_fio, report
 from course.drive.room import GIB, MIB, Room, past_any_cache, room_under
-from course.drive.verdict import against_fio, verdict
 from course.errors import CourseError
 from course.measuring.program import Sample
 from course.reporting import findings
@@ -127,7 +127,7 @@ def flat(rate):
 
 def said(results, free=900 * GIB):
     """The table's lines by their labels, and all that stands before the classes as one line."""
-    text = "\n".join(verdict(results, CLASSES, Room(Path("/mnt/my drive"), free, "room is short")))
+    text = "\n".join(report(results, CLASSES, Room(Path("/mnt/my drive"), free, "room is short")))
     own = text.partition("\nClass ")[0]
     return {line[:16].strip(): line for line in own.splitlines()}, " ".join(own.split())
 
@@ -146,7 +146,7 @@ def test_each_class_is_its_own_nearest_and_is_credited(name):
     ]
     results = drive(rates, series(flat(50)))
     assert f"nearest class is {name}: sequential read 1.0×" in said(results)[1]
-    whole = " ".join(" ".join(verdict(results, CLASSES, Room(Path(), GIB, ""))).split())
+    whole = " ".join(" ".join(report(results, CLASSES, Room(Path(), GIB, ""))).split())
     assert CLASSES[name].about["credit"] in whole
     assert CLASSES[name].about["sources"]
 

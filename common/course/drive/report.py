@@ -145,7 +145,7 @@ def _wrapped(text: str, indent: str = "") -> str:
     )
 
 
-def verdict(mine: Results, classes: dict[str, Results], room: Room) -> Iterator[str]:
+def report(mine: Results, classes: dict[str, Results], room: Room) -> Iterator[str]:
     facts, judged = mine.about["machine"], figures.steadiness_of(mine.rows)
     stack = " on ".join(filter(None, map(facts.get, ("filesystem", "layers", "device"))))
     yield f"\n{stack}, through {facts.get('engine')}\n"
