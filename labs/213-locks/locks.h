@@ -63,7 +63,8 @@ struct condition {
 // Unlocks the mutex, sleeps until a later signal, and locks it again. It may also return for no
 // reason, so call it in a loop.
 void condition_wait(struct condition *condition, struct mutex *mutex);
-// Change what the waiters look at under the mutex. These may be called before or after the unlock.
+// The caller must hold the mutex while it changes the data that the waiters check. It may then call
+// either of these before or after it unlocks.
 void condition_signal(struct condition *condition);    // wakes one waiter, if there is one
 void condition_broadcast(struct condition *condition); // wakes all
 
