@@ -1,22 +1,23 @@
 # The tool's tests concern only its maintainers, so they run only when asked for, by --suite tool.
-add_test_setup('labs', exclude_suites: 'tool', is_default: true)
+add_test_setup('labs', exclude_suites: ['tool', 'long'], is_default: true)
 
 # Looked for when the test runs, because it may be installed after the build is set up.
 pytest = '''
   found=$(command -v pytest-3 || command -v pytest) && exec "$found" "$@"
   echo "skipped: pytest is not installed"; exit 77'''
 
-# The slowest start first, so that no core is left idle at the end.
-slowest = ['explore', 'learner', 'rdma']
+# Each takes a minute or more, so .ci/audit.py runs them, and only when they are due.
+long = ['accidents', 'blame', 'explore', 'explorer', 'grade', 'guest_drives', 'handout', 'launchers',
+  'learner', 'manifest', 'peers', 'rdma', 'sandbox', 'strangers', 'take_away']
 # These load the machine, read the disk's counters, or set limits that count all of a user's processes.
 alone = ['accidents', 'blame', 'drive', 'programs', 'run']
 
-foreach subject : slowest + alone + [
-  'catalog', 'compare', 'docs', 'drive_report', 'explore_examples', 'explore_model', 'explorer',
-  'explore_loops', 'explore_reductions', 'explore_report', 'explore_twins',
-  'guest', 'guest_drives', 'import', 'import_apart', 'listings', 'pages', 'peers', 'audit', 'results', 'servers', 'site',
-  'systems', 'topology', 'take_away', 'grade', 'gradebook', 'handout', 'sandbox', 'submissions',
-  'explore_code', 'launchers', 'manifest', 'strangers', 'summary', 'verdicts', 'writing',
+foreach subject : long + [
+  'drive', 'programs', 'run',
+  'audit', 'catalog', 'compare', 'docs', 'drive_report', 'explore_code', 'explore_examples',
+  'explore_loops', 'explore_model', 'explore_reductions', 'explore_report', 'explore_twins',
+  'gradebook', 'guest', 'import', 'import_apart', 'listings', 'pages', 'results', 'servers', 'site',
+  'submissions', 'summary', 'systems', 'topology', 'verdicts', 'writing',
 ]
   test(subject, find_program('sh'),
     args: ['-c', pytest, 'sh', '-q', '-rs', '-p', 'no:cacheprovider',
@@ -28,9 +29,9 @@ foreach subject : slowest + alone + [
       'PYTHONPYCACHEPREFIX': meson.current_build_dir() / 'bytecode',
     },
     depends: [programs, probe, sampling_probe, cpus, disks, refuse],
-    suite: 'tool',
+    suite: subject in long ? 'long' : 'tool',
     is_parallel: subject not in alone,
-    priority: subject in alone ? -1 : 1 + (subject in slowest).to_int(),
+    priority: subject in alone ? -1 : 1,
     timeout: 900,
   )
 endforeach

@@ -121,7 +121,7 @@ def parser_for(arguments: list[str]) -> argparse.ArgumentParser:
     test = command("test", "build and run the labs' tests", "any")
     flag(test, "--strict", "fail if a whole lab is skipped")
     mode = test.add_mutually_exclusive_group()
-    mode.add_argument("--tool", action="store_true", help="also test the tool, for its maintainers")
+    mode.add_argument("--tool", action="store_true", help="also run the tool's own quick tests")
     mode.add_argument("--sanitize", choices=SANITIZERS, help="run them under a sanitizer")
     mode.add_argument("--course", action="store_true", help="audit the starters and the mistakes")
     mode.add_argument("--orders", action="store_true", help="weaken each memory order in turn")

@@ -20,8 +20,7 @@ struct Plan {
     bool never_waits = false;
     // A scenario that never gets this far proves little, so it fails.
     bool must_retry = false, must_free = false;
-    // It has too many executions to try them all in about two seconds. docs/explorer.md lists
-    // these.
+    // It gets no complete search. docs/explorer.md lists these, each with its reason.
     bool bounded = false;
 };
 

@@ -64,7 +64,7 @@ def finding_in(ending: Ending, report: str) -> str | None:
     has_judged = "FAILED:" in report and not re.search("verdict: unsupported|fatal error", report)
     if ending.hang or ending.status != FAILED or not has_judged:
         how = ending.hang or f"status {ending.status}"
-        raise CourseError(f"the scenarios came to no verdict ({how}):\n{ending.output}{report}")
+        raise CourseError(f"the scenarios came to no result ({how}):\n{ending.output}{report}")
     finding = last_finding(ending.output)
     return title_of(finding).lower() if finding else "a failed check"
 

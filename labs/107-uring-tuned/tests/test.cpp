@@ -313,6 +313,15 @@ TEST_CASE("each feature that this machine has gives the same data", "[step3]")
     }
 }
 
+TEST_CASE("a round has as many completions as the job asks for")
+{
+    for (unsigned round : {1U, 4U}) {
+        job_plan work = reads(8);
+        work.round = round;
+        check_keeps_depth(tuned_io_run, work);
+    }
+}
+
 TEST_CASE("a request for another file does not go to the registered one")
 {
     check_other_files(tuned_io_run, tuned(TUNE_FIXED_FILE));
