@@ -71,7 +71,7 @@ def parser_for(arguments: list[str]) -> argparse.ArgumentParser:
     check = command("check", "test your answer, step by step")
     check.add_argument("labs", metavar="LAB", nargs="+", help="a number, a folder name or a track")
     flag(check, "--watch", "check again on every save")
-    flag(check, "--json", "print one JSON object, for an autograder")
+    flag(check, "--json", "print a line of JSON for each lab, for an autograder")
     check.add_argument("--work", type=Path, metavar="DIR", help="check an answer kept in DIR")
     hint = command("hint", "give the next hint for the step that fails", "one")
     inspect = command("debug", "open gdb on the first test that your answer fails", "one")
@@ -95,7 +95,7 @@ def parser_for(arguments: list[str]) -> argparse.ArgumentParser:
     flag(measure, "--mine", "also measure your answer beside the reference")
     for name, meaning in PASSED_ON.items():
         measure.add_argument(f"--{name}", dest=name, help=meaning)
-    rivals = command("peers", "judge the labs against their rivals, with intervals", "any")
+    rivals = command("peers", "compare the labs with their rivals, with intervals", "any")
     options_from("measuring.peers", "add_options", rivals)
     options_from(
         "drive.command",

@@ -128,7 +128,7 @@ def test_each_order_is_weakened_alone_and_keeps_the_comment_of_its_statement():
     ],
 )
 def test_a_weakened_order_is_not_caught_by_scenarios_that_did_not_run(ending, report):
-    with pytest.raises(CourseError, match="no verdict"):
+    with pytest.raises(CourseError, match="no result"):
         finding_in(ending, report)
 
 
