@@ -4,7 +4,11 @@ import csv
 import io
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass, fields
+from functools import lru_cache
+from itertools import repeat
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +19,10 @@ FORMAT = 1
 SIZE_LIMIT_MIB = 1
 # Past any real figure, and far enough from the ends of a float for ratios and axes.
 _SMALLEST, _LARGEST = 1e-30, 1e30
+_PLAIN_NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     experiment: str
     series: str
@@ -58,26 +63,26 @@ def _number(text: str, column: str, decimal_mark: str) -> float:
     if decimal_mark == "," and "." in text:
         raise ValueError(f"{column} is {text!r}, where the point may or may not mark thousands")
     plain = text.replace(decimal_mark, ".")
-    if not re.fullmatch(r"\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", plain):
+    if not _PLAIN_NUMBER.fullmatch(plain):
         raise ValueError(f"{column} is {text!r}, and should be a plain number that is not negative")
-    if float(plain) and not _SMALLEST <= float(plain) <= _LARGEST:
+    if (number := float(plain)) and not _SMALLEST <= number <= _LARGEST:
         raise ValueError(f"{column} is {text!r}, which no measurement can be")
-    return float(plain)
+    return number
 
 
-def _row(cells: dict[str, str], decimal_mark: str) -> Row:
-    values: dict[str, Any] = {}
-    for column in COLUMNS:
-        text = cells.get(column, "")
-        if not text:
-            raise ValueError(f"{column} is empty")
-        if not text.isprintable():
-            raise ValueError(f"{column} is {text!r}, which has an invisible character")
-        if column in _NUMERIC:
-            values[column] = _number(text, column, decimal_mark)
-        else:
-            values[column] = text if column == "unit" else text.lower()
-    row = Row(**values)
+@lru_cache(maxsize=4096)  # a class has a million rows, and most of their cells repeat
+def _value(text: str, column: str, decimal_mark: str) -> Any:
+    if not text:
+        raise ValueError(f"{column} is empty")
+    if not text.isprintable():
+        raise ValueError(f"{column} is {text!r}, which has an invisible character")
+    if column in _NUMERIC:
+        return _number(text, column, decimal_mark)
+    return text if column == "unit" else text.lower()
+
+
+def _row(cells: Iterable[str], decimal_mark: str) -> Row:
+    row = Row(*map(_value, cells, COLUMNS, repeat(decimal_mark)))
     if not row.min <= row.median <= row.max:
         raise ValueError("the median is not between min and max")
     return row
@@ -100,15 +105,16 @@ def parse_rows(text: str, origin: str) -> list[Row]:
     header, delimiter, names = _find_header(lines, origin)
     decimal_mark = _decimal_mark(lines[header:], delimiter)
     reader = csv.reader(lines[header + 1 :], delimiter=delimiter, skipinitialspace=True)
+    in_order = itemgetter(*map(names.index, COLUMNS))
     rows: dict[tuple[str, str, float, str], Row] = {}
     units: dict[tuple[str, str], str] = {}
     try:
-        for cells in ([cell.strip() for cell in record] for record in reader):
+        for cells in (list(map(str.strip, record)) for record in reader):
             if not any(cells):
                 continue
             if any(cells[len(names) :]):
                 raise ValueError("it has more cells than the header; is a comma inside a number?")
-            row = _row(dict(zip(names, cells, strict=False)), decimal_mark)
+            row = _row(in_order(cells + [""] * len(names)), decimal_mark)
             if rows.setdefault((row.experiment, row.series, row.x, row.metric), row) is not row:
                 raise ValueError("the same point stands on an earlier line")
             unit = units.setdefault((row.experiment, row.metric), row.unit)
