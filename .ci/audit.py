@@ -71,6 +71,7 @@ def due_among(subjects: list[str], labs: list[Lab]) -> list[str]:
     def has_changed(subject: str) -> bool:
         if subject in long_tests():
             tool = ["lab", "common", ":!common/install/manifest.txt"]
+            tool += ["*.md", "plots"] * (subject == "browser")  # the site is made of these
             return bool(output_of("git", "diff", "--name-only", last, "--", *tool))
         changed = output_of("git", "diff", "--name-only", last, "--", *inputs_of(subject, labs))
         return not all(map(UNUSED.match, changed.splitlines()))
