@@ -15,7 +15,8 @@ alone = ['accidents', 'blame', 'drive', 'programs', 'run']
 foreach subject : long + [
   'drive', 'programs', 'run',
   'audit', 'catalog', 'compare', 'docs', 'drive_report', 'explore_code', 'explore_examples',
-  'explore_loops', 'explore_model', 'explore_reductions', 'explore_report', 'explore_twins',
+  'explore_lifetimes', 'explore_loops', 'explore_model', 'explore_reductions', 'explore_report',
+  'explore_twins',
   'gradebook', 'guest', 'import', 'import_apart', 'listings', 'pages', 'results', 'servers', 'site',
   'submissions', 'summary', 'systems', 'topology', 'verdicts', 'writing',
 ]

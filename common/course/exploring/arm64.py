@@ -14,12 +14,22 @@ from course.exploring.instructions import (
     Effect,
     Flow,
     Kind,
+    Layout,
     Place,
 )
 
 COMMENT = "//"
 STACK_TOP = "sp"
 LOCAL_ANNOUNCEMENT = r"\tadd\tx0, sp, \d+\n\tbl\t__tsan_(read|write)\d+\n"
+EXPECTED_OF_CAS = (
+    r"\tadd\tx0, sp, \d+\n(\tmov\t[wx][2-4], (?!x0).*\n)*\tmov\tx1, x0\n\tldr\tx0, .*\n"
+    r"\tbl\t__tsan_atomic\d+_compare_exchange"
+)
+# A large offset takes two instructions.
+LENDING = (
+    r"\t(add|sub)\t(?!x29)(?P<to>x\d+), (?P<base>sp|x29), #?\d.*"
+    r"(\n\t(add|sub)\t(?P=to), (?P=to), #?\d.*)?"
+)
 
 _FENCE = re.compile(r"d[ms]b (?:sy|[io]sh)?(ld|st|)")
 _FENCES = {"": SEQ_CST, "ld": ACQUIRE, "st": RELEASE}
@@ -43,7 +53,7 @@ def _without_access(mnemonic: str, rest: str) -> Effect:
     target, _, sources = rest.partition(", ")
     if target == "x29":
         return Effect(makes_frame=True)
-    if target == "sp" and mnemonic != "add":
+    if target == "sp" and mnemonic != "add" and "x29" not in sources:
         amount = _number(sources.removeprefix("sp, ")) if mnemonic == "sub" else 0
         return Effect(growth=Access(Kind.GROWN, STACK_TOP, amount or 0))
     return Effect(
@@ -144,12 +154,30 @@ def _flow_of(statement: str, bases: dict[str, int]) -> Flow:
     )
 
 
+def layout_of(function: str) -> Layout:
+    saved = re.search(r"\.cfi_offset w?29, -(\d+)", function)
+    made = re.search(r"\b(?:mov|add)\sx29, sp(?:, #?(\d+))?", function)
+    if not (saved and made):
+        return Layout()
+    top = -int(made[1] or 0)
+    for mnemonic, sources in re.findall(
+        r"\b(sub|and|mov)\ssp, ([\w ,#]*\w)", function[made.end() :]
+    ):
+        if mnemonic != "sub" or (amount := _number(sources.removeprefix("sp, "))) is None:
+            return Layout(call_frame=int(saved[1]))
+        top -= amount
+    return Layout(call_frame=int(saved[1]), top=top)
+
+
+def offset_lent_by(lending: re.Match[str]) -> int:
+    steps = re.findall(r"(add|sub)\t\w+, \w+, (#?\d+(?:, lsl #?12)?)", lending[0])
+    return sum((_number(amount) or 0) * (1 if way == "add" else -1) for way, amount in steps)
+
+
 def flows_of(statements: list[str]) -> list[Flow]:
     """A slot may be named by way of either pointer, so both must be known, or neither counts."""
-    text = "\n".join(statements)
-    made = re.search(r"^(?:mov|add) x29, sp(?:, #?(\d+))?$", text, re.M)
-    is_fixed = made and not re.search(r"^(sub|and|mov) sp,", text[made.end() :], re.M)
-    bases = {"x29": 0, "sp": -int(made[1] or 0)} if made and is_fixed else {}
+    top = layout_of("\n".join(statements)).top
+    bases = {} if top is None else {"x29": 0, "sp": top}
     return [_flow_of(statement, bases) for statement in statements]
 
 

@@ -122,5 +122,7 @@ def with_checks(assembly: str, processor: Processor) -> str:
     # The checks see those accesses too. gcc has several for each atomic operation, and they would
     # make every frame look as if its address were taken.
     assembly = re.sub(processor.LOCAL_ANNOUNCEMENT, "", assembly)
+    # The engine keeps no such address. Without its tab, the line does not count as taking one.
+    assembly = re.sub(processor.EXPECTED_OF_CAS, lambda found: found[0][1:], assembly)
     checked = _CODE.sub(rewriter.rewrite, assembly)
     return "\n".join([checked, ".section .rodata", *rewriter.refusals, ""])

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from course.exploring.assembly import with_checks
+from course.exploring.frame_notes import with_notes
 from course.exploring.linking import link
 from course.exploring.marks import PROCESSOR, with_marks
 from course.exploring.scopes import write_scopes
@@ -107,6 +108,7 @@ def _add_checks(part: Path, *, for_clang: bool, volatile_is_atomic: bool) -> Non
     if for_clang:
         assembly = re.sub(r"__tsan_atomic\d+_load\b", r"\g<0>_twice", assembly)
     checked = with_checks(with_marks(assembly, PROCESSOR, is_checked=True), PROCESSOR)
+    checked = with_notes(checked, PROCESSOR)
     if volatile_is_atomic:
         checked += f".weak {_VOLATILE_IS_ATOMIC}\n{_VOLATILE_IS_ATOMIC}: .byte 1\n"
     part.write_text(checked, errors="surrogateescape")
@@ -139,6 +141,5 @@ def build_program(
         )
         _add_checks(part, for_clang=for_clang, volatile_is_atomic=volatile_is_atomic)
     program = link(parts, folder, runtime, has_cxx=any(map(is_cxx, files)))
-    if _ON_X86:  # elsewhere, the frame pointer does not say where a variable is
-        write_scopes(program)
+    write_scopes(program)
     return program

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from course.exploring.data_types import RECORDS, RESERVED, size_of, type_of
+from course.exploring.instructions import Layout
 from course.exploring.libdw import At, Entry, Op, Tag, Unit
 
 _STANDARD = re.compile(
@@ -93,18 +94,22 @@ def _variable(entry: Entry, start: int) -> Variable:
     return Variable(entry.name, start, size_of(type_of(entry)), type_of(entry), line)
 
 
-def locals_among(entries: list[Entry], function: Entry, frame: int, top: int) -> list[Variable]:
-    """With their addresses, given x86-64's frame and stack pointers."""
-    origins: dict[int, int] = {Op.FROM_RBP: frame, Op.FROM_RSP: top}
-    bases: dict[int, int] = {Op.CALL_FRAME: frame + 16, Op.RBP: frame, Op.RSP: top}
+def locals_among(
+    entries: list[Entry], function: Entry, frame: int, layout: Layout
+) -> list[Variable]:
+    """With their addresses, given the frame pointer."""
+    offsets: dict[int, int | None] = {Op.CALL_FRAME: layout.call_frame}
+    offsets |= dict.fromkeys((Op.RBP, Op.FROM_RBP, Op.X29, Op.FROM_X29), 0)
+    offsets |= dict.fromkeys((Op.RSP, Op.FROM_RSP, Op.FROM_SP), layout.top)
     match function.expression(At.FRAME_BASE):
-        case [(base, _)] if base in bases:
-            origins[Op.FROM_FRAME_BASE] = bases[base]
+        case [(base, _)]:
+            offsets[Op.FROM_FRAME_BASE] = offsets.get(base)
     return [
-        _variable(entry, origins[place[0][0]] + place[0][1])
+        _variable(entry, frame + origin + place[0][1])
         for entry in entries
-        if entry.tag in (Tag.VARIABLE, Tag.PARAMETER) and entry.name
-        if len(place := entry.expression(At.LOCATION)) == 1 and place[0][0] in origins
+        if entry.tag in (Tag.VARIABLE, Tag.PARAMETER)
+        if len(place := entry.expression(At.LOCATION)) == 1
+        if (origin := offsets.get(place[0][0])) is not None
     ]
 
 
@@ -174,11 +179,12 @@ class DebugInfo:
     def locals_at(
         self, code: int, frame: int, top: int, *, in_scope: bool = False
     ) -> list[Variable]:
-        """Those of the function that has that code."""
+        """Those of the function that has that code, given x86-64's frame and stack pointers."""
         scopes = self._scopes_at(code)[0]
         if not scopes:
             return []
         entries = list(_declared_in(scopes[0]))
         if in_scope:
             entries = [c for scope in scopes if scope.tag != Tag.INLINED for c in scope.children]
-        return locals_among(entries, scopes[0], frame, top)
+        named = [entry for entry in entries if entry.name]
+        return locals_among(named, scopes[0], frame, Layout(call_frame=16, top=top - frame))

@@ -4,6 +4,7 @@ from course.exploring.record import Raw
 from course.exploring.steps import Step
 
 # {0} and {1} are the steps that it is about, and {where} is that of the last.
+_ENDS = {"end of block": ("variable", "block"), "end of statement": ("temporary", "statement")}
 _MESSAGES = {
     "assertion": "Broken invariant: {detail}, {where}.",
     "check": "Broken invariant: {detail}",
@@ -78,10 +79,11 @@ def message_of(finding: str, detail: str, culprits: list[Step | None]) -> str:
     """A culprit is None if it has no row."""
     steps = [step for step in culprits if step]
     last = steps[-1] if steps else None
-    if finding == "dead-local" and steps and steps[0].operation == "end of block":
+    if finding == "dead-local" and steps and steps[0].operation in _ENDS:
+        what, scope = _ENDS[steps[0].operation]
         return (
-            f"Dead local: {_described(last)} can come after the end of that variable's block. "
-            f"Thread {steps[0].thread} has left the block when it gets{_at(steps[0], 'to')}."
+            f"Dead local: {_described(last)} can come after the end of that {what}'s {scope}. "
+            f"Thread {steps[0].thread} has left the {scope} when it gets{_at(steps[0], 'to')}."
         )
     said = _MESSAGES[finding].format(
         *map(_described, culprits),

@@ -1,6 +1,7 @@
 """What assembly.py and marks.py need to know of a processor, and what they tell the engine."""
 
 import enum
+import re
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,7 +16,7 @@ class Kind(enum.IntEnum):
     READ = 0
     WRITE = 1
     OPAQUE = 2  # an access that must not be to shared memory, since its nature is unknown
-    GROWN = 3  # the stack has, by so many bytes
+    GROWN = 3  # the stack has, by so many bytes; with 0, it may have moved either way
     RETURN = 4
     STORED = 5  # after a store that may be the volatile one that was announced
     FENCE = 6  # its size is its order
@@ -49,6 +50,17 @@ class Effect:
     is_arithmetic: bool = False  # it depends on its registers alone, and changes nothing else
 
 
+TOP = 1 << 40  # an offset near this one is from the stack pointer, which the engine knows
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Of a function's frame: how far two places are from the frame pointer, if that is known."""
+
+    call_frame: int | None = None  # DWARF's CFA
+    top: int | None = None  # of the stack
+
+
 # A byte of the frame, by its offset from the frame pointer, or a register that calls preserve.
 Place = int | str
 RESULT = "result"  # the register in which a call returns a number
@@ -72,11 +84,17 @@ class Processor(Protocol):
     COMMENT: str
     STACK_TOP: str
     LOCAL_ANNOUNCEMENT: str  # a pattern for the code that announces an access to a slot
+    EXPECTED_OF_CAS: str  # one for the code that passes a slot's address as that
+    LENDING: str  # one for the code that takes a slot's address, from the register `base`
 
     def effect_of(self, instruction: str) -> Effect: ...
 
     def check(self, access: Access) -> str:
         """Code that calls CHECK(address, size * KINDS + kind), and changes nothing."""
+
+    def layout_of(self, function: str) -> Layout: ...
+
+    def offset_lent_by(self, lending: re.Match[str]) -> int: ...
 
     def operand_for(self, label: str) -> str: ...
 

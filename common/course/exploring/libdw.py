@@ -23,12 +23,14 @@ class Tag(IntEnum):
 class At(IntEnum):
     LOCATION, BYTE_SIZE, LOW_PC, COMP_DIR, UPPER_BOUND = 0x02, 0x0B, 0x11, 0x1B, 0x2F
     ARTIFICIAL, COUNT, MEMBER_LOCATION, DECL_LINE, DECLARATION = 0x34, 0x37, 0x38, 0x3B, 0x3C
-    PRODUCER, ENCODING, FRAME_BASE, TYPE, CALL_FILE, CALL_LINE = 0x25, 0x3E, 0x40, 0x49, 0x58, 0x59
+    PRODUCER, ENCODING, FRAME_BASE, TYPE = 0x25, 0x3E, 0x40, 0x49
+    CALL_COLUMN, CALL_FILE, CALL_LINE = 0x57, 0x58, 0x59
 
 
 class Op(IntEnum):
     ADDRESS, PUSH_TLS, FROM_FRAME_BASE, FORM_TLS, CALL_FRAME = 0x03, 0xE0, 0x91, 0x9B, 0x9C
     RBP, RSP, FROM_RBP, FROM_RSP = 0x56, 0x57, 0x76, 0x77
+    X29, FROM_X29, FROM_SP = 0x6D, 0x8D, 0x8F  # arm64's
 
 
 _Opaque = c_void_p * 4  # a Dwarf_Die, or a Dwarf_Attribute
@@ -138,6 +140,11 @@ class Row:
     column: int
 
 
+@cache
+def _path_in(folder: str, name: bytes) -> str:
+    return os.path.normpath(Path(folder, os.fsdecode(name)))
+
+
 class Unit(Entry):
     """What came of one source file."""
 
@@ -154,7 +161,11 @@ class Unit(Entry):
         return found
 
     def _path(self, name: bytes | None) -> str:
-        return os.path.normpath(Path(self.text(At.COMP_DIR), os.fsdecode(name))) if name else ""
+        return _path_in(self._folder, name) if name else ""
+
+    @cached_property
+    def _folder(self) -> str:
+        return self.text(At.COMP_DIR)
 
     @cached_property
     def files(self) -> list[str]:

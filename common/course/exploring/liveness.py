@@ -4,6 +4,7 @@ It follows registers and the frame's own slots, and cannot follow a pointer.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
@@ -69,26 +70,52 @@ class Function:
     def _lent(self, but_to: re.Pattern[str]) -> list[frozenset[Place]]:
         """The variable whose address each line takes, unless that is for such a call."""
         written = {flow.overwrites for flow in self._flows}
+        variables = {
+            start: frozenset().union(*(places for places in written if start in places))
+            for start in {flow.lends for flow in self._flows}
+        }
         lent, callee = [], ""
         for flow in reversed(self._flows):
             callee = flow.callee or callee
-            is_lent = flow.lends is not None and not but_to.match(callee)
-            lent.append(frozenset().union(*(w for w in written if is_lent and flow.lends in w)))
+            lent.append(frozenset() if but_to.match(callee) else variables[flow.lends])
         return lent[::-1]
 
     @cached_property
-    def live(self) -> list[frozenset[Place]]:
-        """What may be read before it is written, from each line on."""
+    def _reads(self) -> list[frozenset[Place]]:
         lent = self._lent(but_to=_ANNOUNCES)
-        live = [flow.reads | lent[at] for at, flow in enumerate(self._flows)]
+        return [flow.reads | lent[at] for at, flow in enumerate(self._flows)]
+
+    @cached_property
+    def _lent_at_all(self) -> set[Place]:
+        return _all(self._lent(but_to=_ANNOUNCES))
+
+    @cached_property
+    def _given_away(self) -> set[Place]:
+        return _all(self._lent(but_to=_HOOK))
+
+    @cached_property
+    def _bits(self) -> dict[Place, int]:
+        """Sets are too slow for the long functions of C++."""
+        return {place: 1 << number for number, place in enumerate(_all(self._reads))}
+
+    @cached_property
+    def _live(self) -> list[int]:
+        live, overwritten = (
+            [sum(self._bits.get(place, 0) for place in places) for places in by_line]
+            for by_line in (self._reads, (flow.overwrites for flow in self._flows))
+        )
         unsettled = list(range(len(live)))
         while unsettled:
             at = unsettled.pop()
             for before in self._predecessors[at]:
-                if news := live[at] - self._flows[before].overwrites - live[before]:
+                if news := live[at] & ~overwritten[before] & ~live[before]:
                     live[before] |= news
                     unsettled.append(before)
         return live
+
+    def is_live(self, place: Place, at: int) -> bool:
+        """It may be read before it is written, from that line on."""
+        return bool(self._live[at] & self._bits.get(place, 0))
 
     def heads(self) -> set[int]:
         """The targets of back edges in a depth-first search, so that every cycle has one.
@@ -123,15 +150,20 @@ class Function:
         if all(f.callee in ("", BLOCK_HOOK) or _ANNOUNCES.match(f.callee) for f in loop):
             return set()
         earlier = [self._flows[at] for at in leading_there]
-        read = _all(f.reads for f in earlier) | _all(self._lent(but_to=_ANNOUNCES))
-        temporaries = _all(f.overwrites for f in earlier) & read - _all(self._lent(but_to=_HOOK))
+        read = _all(f.reads for f in earlier) | self._lent_at_all
+        temporaries = _all(f.overwrites for f in earlier) & read - self._given_away
         written = _all(flow.overwrites for flow in loop) | temporaries
-        return written - self.live[head]
+        return {place for place in written if not self.is_live(place, head)}
+
+    @cached_property
+    def _uses(self) -> dict[Place, set[frozenset[Place]]]:
+        uses = defaultdict(set)
+        for used in {used for flow in self._flows for used in (flow.reads, flow.overwrites)}:
+            for place in used:
+                uses[place].add(used)
+        return uses
 
     def slots(self, offsets: Iterable[int]) -> list[tuple[int, int]]:
         """Joins neighbouring bytes that are always used together. Each has an offset and a size."""
-        uses = {used for flow in self._flows for used in (flow.reads, flow.overwrites)}
-        runs = groupby(
-            enumerate(sorted(offsets)), lambda n: (n[1] - n[0], [n[1] in used for used in uses])
-        )
+        runs = groupby(enumerate(sorted(offsets)), lambda n: (n[1] - n[0], self._uses[n[1]]))
         return [(run[0][1], len(run)) for run in (list(run) for _, run in runs)]

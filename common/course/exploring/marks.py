@@ -55,7 +55,7 @@ def with_marks(assembly: str, processor: Processor, *, is_checked: bool) -> str:
             call = lines[head].replace(BLOCK_HOOK, _HEAD_HOOK)
             lines[head] = "\n".join([*processor.prepare_head(registers, table), call])
         for at, flow in enumerate(flows):
-            if flow.callee == _BARRIER and RESULT not in function.live[at + 1]:
+            if flow.callee == _BARRIER and not function.is_live(RESULT, at + 1):
                 lines[at] = lines[at].replace(_BARRIER, _BARRIER_WITHOUT_RESULT)
         return "\n".join([*lines, ""])
 

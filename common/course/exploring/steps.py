@@ -89,7 +89,7 @@ def _worth_showing(record: Raw, names: Names, stacks: dict[int, list[Frame]]) ->
         if is_library_s and row["operation"] in ("read", "write") and address not in to_blame:
             return False
         if row["operation"] not in ("read", "write"):
-            return bool(row["operation"] not in ("end", "end of block"))
+            return not row["operation"].startswith("end")
         if row["operation"] == "read":  # one that finds the same again says nothing new
             if (seen := (row["thread"], address, row.get("read"))) in reads:
                 return False

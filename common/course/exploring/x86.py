@@ -10,10 +10,12 @@ from course.exploring.instructions import (
     RELEASE,
     RESULT,
     SEQ_CST,
+    TOP,
     Access,
     Effect,
     Flow,
     Kind,
+    Layout,
     Place,
 )
 
@@ -21,6 +23,14 @@ COMMENT = "#"
 STACK_TOP = "(%rsp)"
 LOCAL_ANNOUNCEMENT = (
     r"\tleaq\t-\d+\(%rbp\), (%rax\n\tmovq\t%rax, )?%rdi\n\tcallq?\t__tsan_(read|write)\d+@PLT\n"
+)
+
+EXPECTED_OF_CAS = (
+    r"\tleaq\t-\d+\(%rbp\), (%rax\n(\tmov\w\t\$.*\n)*\tmovq\t%rax, )?%rsi\n(\tmov.*\n)*"
+    r"\tcall\t__tsan_atomic\d+_compare_exchange"
+)
+LENDING = (
+    r"\t(?:leaq\t(?P<offset>-?\d*)\(|movq\t(?=%rsp, %r(?!bp)))%(?P<base>r[bs]p)(?:\), %r(?!sp)|,)"
 )
 
 _FENCES = {"mfence": SEQ_CST, "lfence": ACQUIRE, "sfence": RELEASE}
@@ -93,6 +103,8 @@ def _is_memory(operand: str, mnemonic: str) -> bool:
 
 def _stack_growth(mnemonic: str, source: str) -> Access | None:
     """For an instruction that sets the stack pointer."""
+    if mnemonic == "leaq" or source == "%rbp":  # on the way to a return
+        return None
     amount = int(source[1:]) if re.fullmatch(r"\$-?\d+", source) else 0
     amount *= {"subq": 1, "addq": -1}.get(mnemonic, 0)
     return Access(Kind.GROWN, STACK_TOP, amount) if amount >= 0 else None
@@ -149,6 +161,14 @@ def check(access: Access) -> str:
     else:
         lines.append(f"movq ${access.size * KINDS + access.kind}, %rsi")
     return "\n".join([*lines, f"call *{CHECK}@GOTPCREL(%rip)", "popq %rsi", "popq %rdi"])
+
+
+def layout_of(function: str) -> Layout:
+    return Layout(call_frame=16, top=TOP)
+
+
+def offset_lent_by(lending: re.Match[str]) -> int:
+    return int(lending["offset"] or 0)
 
 
 def operand_for(label: str) -> str:

@@ -111,6 +111,19 @@ TOLD_APART = {
     "a load between the joins": ("if (first) x = 1;", "", "assert(x);"),
     "the result": ("if (first) return &plain;", "", "assert(result);"),
     "its handle": ("assert(!first || pthread_self() == threads[0]);", "", ""),
+    "a local's address": (
+        "char own; blocks[first] = &own;",
+        "",
+        "",
+        "assert(blocks[1] < blocks[0]);",
+    ),
+    "a hash of one": ("assert(!first || (long)&noted >> 32 & 1);", "", ""),
+    "errno's address": (
+        "blocks[first] = (char *)&errno;",
+        "",
+        "",
+        "assert(blocks[1] < blocks[0]);",
+    ),
     "a block": ("blocks[first] = malloc(1);", "", "", "assert(blocks[1] < blocks[0]);"),
 }
 
@@ -120,6 +133,7 @@ def test_twins_that_the_program_tells_apart_are_tried_in_both_orders(case, tmp_p
     body, between_creates, between_joins, *at_the_end = TOLD_APART[case]
     source = f"""{PRELUDE}
         #include <assert.h>
+        #include <errno.h>
         pthread_t threads[2];
         char *blocks[2];
         void *twin(void *unused)

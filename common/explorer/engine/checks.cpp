@@ -66,9 +66,11 @@ triage_check(Address address, size_t *size_and_kind)
             for (size_t at = 0; is_routine && at < size; at++)
                 is_routine = reinterpret_cast<const uint8_t *>(address)[at] != LEFTOVER; // NOLINT
     } else if (kind == Check::GROWN) {
+        thread->kin.is_individual = true; // a frame is checked only if its address is taken
         if (address < thread->dead_below)
             thread->dead_below = address;
-        is_routine = address >= thread->watched.end || address + size <= thread->watched.start;
+        is_routine = (address >= thread->watched.end || address + size <= thread->watched.start) &&
+                     address == thread->dead_below && thread->kin.eldest == NONE;
     } else if (kind == Check::RETURN) {
         is_routine = thread->dead_below >= thread->watched.end || address <= thread->watched.start;
         if (is_routine)
@@ -87,8 +89,8 @@ make_check(Address address, size_t size_and_kind, Code code)
     switch (auto kind = Check(size_and_kind % KINDS)) {
     case Check::READ:
     case Check::WRITE: make_up_for(code, address, size, kind == Check::WRITE); break;
-    case Check::GROWN: begin_locals(address, size); break;
-    case Check::RETURN: end_locals(code, address); break;
+    case Check::GROWN: begin_locals(code, address, size); break;
+    case Check::RETURN: end_locals(code, address, "return"); break;
     case Check::STORED: finish_volatile_store(); break;
     case Check::FENCE: thread_fence(code, Order(size)); break;
     case Check::OPAQUE:

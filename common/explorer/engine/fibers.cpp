@@ -285,7 +285,7 @@ void finish_thread(void *result, Code code)
     destroy_thread_locals();
     destroy_specifics();
     if (code) // it has not returned from its functions
-        end_locals(code, Address(self->stack) + STACK_SIZE);
+        end_locals(code, Address(self->stack) + STACK_SIZE, "return");
     self->result = result;
     end_thread_locals(code ? code : Code(memory_at(Address(self->body) + 1)));
     Request request{{END}};
@@ -321,5 +321,6 @@ MODEL(void *, __tls_get_addr)(const size_t *module_and_offset)
 
 MODEL(int *, __errno_location)()
 {
+    note_individual(*self);
     return &self->error_number;
 }

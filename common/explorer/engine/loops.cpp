@@ -264,6 +264,7 @@ begin_block(const Slot *leftovers, uint64_t a, uint64_t b, uint64_t c, uint64_t 
     Frame &frame = frame_at(*static_cast<Address *>(__builtin_frame_address(0)));
     frame.stack_pointer = Address(__builtin_dwarf_cfa());
     frame.block = CALLER;
+    end_locals_if_left(frame.block, frame.stack_pointer);
     self->habits.in_block = 0;
     self->habits.registers = {a, b, c, d, e};
     self->progress.path += scrambled(Address(frame.block));

@@ -86,6 +86,7 @@ struct OutOfScope {
     Span span;
     Address function;
     Code code; // where the thread is
+    const char *ending;
     int row;
 };
 
@@ -371,8 +372,14 @@ bool follows_by_dependency(Address address, bool writes, int thread, int epoch);
 extern uint64_t era; // a thread's history leaves out what is not watched, and so holds for one era
 void begin_stack();
 void enter_function(Code caller, Address stack_pointer);
-void begin_locals(Address address, size_t size);
-void end_locals(Code code, Address below);
+void begin_locals(Code code, Address address, size_t size);
+void end_locals(Code code, Address below, const char *operation);
+// By an exception, a longjmp() or the end of a variable-length array's block.
+inline void end_locals_if_left(Code code, Address stack_pointer)
+{
+    if (self->dead_below < stack_pointer)
+        end_locals(code, stack_pointer, "end of block");
+}
 void end_thread_locals(Code code);
 Span watched_part(Address start, Address end);
 bool watch_if_local(Address address, size_t size);

@@ -1,5 +1,5 @@
-// The locals of a block die at its end, though their function goes on. exploring/scopes.py lists
-// where each is alive.
+// The locals of a block die at its end, and a C++ temporary at the end of its statement, though
+// their function goes on. exploring/scopes.py lists where each is alive.
 //
 // Other threads can tell only between which two events a variable has died. So it is enough to look
 // before each event, and at the watched part of the stack.
@@ -13,7 +13,7 @@ namespace
 
 struct BlockVariable {
     Span function;
-    bool is_from_top;
+    bool is_temporary, is_from_top;
     long offset;
     size_t size;
     std::vector<Span> alive;
@@ -33,10 +33,12 @@ void add_out_of_scope(const Call &call, std::vector<OutOfScope> &found)
                                          [&](const auto &one) { return one.function.end <= code; });
     for (; variable != block_variables.end() && holds(variable->function, code); ++variable) {
         Address start = (variable->is_from_top ? call.top : call.frame) + Address(variable->offset);
-        Span span = watched_part(start, start + variable->size);
+        Address end = start + variable->size;
+        Span span = watched_part(start, variable->is_from_top ? std::min(end, call.frame) : end);
         if (span.start < span.end && std::none_of(variable->alive.begin(), variable->alive.end(),
                                                   [&](Span range) { return holds(range, code); }))
-            found.push_back({span, variable->function.start, call.code, NONE});
+            found.push_back({span, variable->function.start, call.code,
+                             variable->is_temporary ? "end of statement" : "end of block", NONE});
     }
 }
 
@@ -47,8 +49,8 @@ void read_scopes(const std::string &path)
     std::ifstream file(path);
     size_t ranges = 0;
     for (BlockVariable variable; file >> variable.function.start >> variable.function.end >>
-                                 variable.is_from_top >> variable.offset >> variable.size >>
-                                 ranges;) {
+                                 variable.is_temporary >> variable.is_from_top >> variable.offset >>
+                                 variable.size >> ranges;) {
         variable.alive.resize(ranges);
         for (Span &range : variable.alive)
             file >> range.start >> range.end;
@@ -72,7 +74,7 @@ void end_blocks()
             return other.span.start == variable.span.start && other.function == variable.function;
         });
         variable.row =
-            known != before.end() ? known->row : row_now({"end of block", variable.code});
+            known != before.end() ? known->row : row_now({variable.ending, variable.code});
         if (known == before.end())
             overwrite(variable.code, start, end - start, variable.row, BY_RETURN);
     }

@@ -61,7 +61,8 @@ bool watch_if_local(Address address, size_t size)
 // The dead variable is named by the frame that has returned.
 void fail_as_dead(int return_row, int access_row)
 {
-    if (return_row != NONE && access_row != NONE && run.rows[size_t(return_row)].address) {
+    if (return_row != NONE && access_row != NONE &&
+        !std::strcmp(run.rows[size_t(return_row)].operation, "return")) {
         Row &access = run.rows[size_t(access_row)];
         const Row &returned = run.rows[size_t(return_row)];
         if (!access.owner || access.time > returned.time) {
@@ -106,10 +107,8 @@ void check_stack_access(Address address, size_t size, bool writes, int row, bool
     bool may_be_dead = owner && address < owner->dead_below && !(owner == self && is_by_model);
     if (may_be_dead || (owner && owner != self))
         watch(*owner, address, std::min(size, Address(owner->stack) + STACK_SIZE - address));
-    if (owner && owner != self) {
-        note_individual(*owner);
+    if (owner && owner != self)
         check_scope(*owner, address, row);
-    }
     if (auto return_row = may_be_dead ? latest_return(address) : std::nullopt)
         fail_as_dead(*return_row, row);
     if (owner && !may_be_dead)
@@ -122,21 +121,24 @@ Span watched_part(Address start, Address end)
     return {start, std::max(start, std::min(end, self->watched.end))};
 }
 
-void begin_locals(Address address, size_t size)
+void begin_locals(Code code, Address address, size_t size)
 {
+    if (self->kin.eldest != NONE)
+        note_individual(*self);
+    end_locals_if_left(code, address);
     settle_last_write();
     auto [start, end] = watched_part(address, address + size);
     std::memset(memory_at(start), GARBAGE, end - start);
     mark_unset(start, end - start);
 }
 
-void end_locals(Code code, Address below)
+void end_locals(Code code, Address below, const char *operation)
 {
     settle_last_write();
     auto [start, end] = watched_part(self->dead_below, below);
     self->dead_below = below;
     if (start < end)
-        overwrite(code, start, end - start, row_now({"return", code, below, 1}), BY_RETURN);
+        overwrite(code, start, end - start, row_now({operation, code, below, 1}), BY_RETURN);
 }
 
 void enter_function(Code caller, Address stack_pointer)

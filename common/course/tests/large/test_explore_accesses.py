@@ -61,7 +61,7 @@ READS = [
     "__int128 r = it.huge",
     "int r = it.bits.high",
     "int r = *(const int *)&it.number",
-    "optimised(&it)",
+    "int r = optimised(&it)",
     'printf("%d %5.1f %-3s", 1, 2.0, it.text)',
     'printf("%2$.*1$s", 2, it.text)',
     "printf(it.text)",
