@@ -24,6 +24,8 @@ enum {
     FIELD_USER_PERCENT = 87,
     FIELD_SYSTEM_PERCENT = 88,
     FIELD_CONTEXT_SWITCHES = 89,
+    TERSE_FIELDS,
+    FIELD_THREADS_MS = TERSE_FIELDS, // the sum of their runtimes, which only its JSON has
     FIELDS,
 };
 
@@ -38,7 +40,8 @@ static unsigned thread_count(const struct job_plan *plan, const char *options)
 }
 
 // fio gets the labs' batches. Its LFSR visits each block once without a map, as the labs' shuffle
-// does, and it is spared most of its statistics.
+// does, and it is spared most of its statistics. Its threads start one after another, and it
+// divides all their work by one's runtime. So in a timed run all must stop when the first does.
 static void compose(char command[COMMAND_SIZE], const struct trial *trial,
                     const struct scratch *file, const struct job_plan *plan, const char *options)
 {
@@ -50,20 +53,21 @@ static void compose(char command[COMMAND_SIZE], const struct trial *trial,
     unsigned depth = plan->depth / threads;
     unsigned batch = workload_round(&(struct workload){.depth = depth, .round = plan->round});
     snprintf(command, COMMAND_SIZE,
-             "fio --name=peer --output-format=terse --terse-version=3 --thread --group_reporting "
+             "fio --name=peer --output-format=terse,json --terse-version=3 --thread "
+             "--group_reporting "
              "--filename=/proc/self/fd/%d --size=%lld --invalidate=0 --random_generator=lfsr "
              "--randseed=%u "
              "--disable_slat=1 --disable_clat=1 --disable_bw=1 --disk_util=0 "
              "--rw=%s%s --rwmixwrite=%u --bs=%zu --direct=%d --numjobs=%u --iodepth=%u "
              "--iodepth_batch_submit=%u --iodepth_batch_complete_max=%u "
-             "--runtime=%.0fms --time_based=%d %s %s",
+             "--runtime=%.0fms %s %s %s",
              file->fd, (long long)file->size, (unsigned)trial->seed, plan->random ? "rand" : "",
              plan->write_percent == 0     ? "read"
              : plan->write_percent == 100 ? "write"
                                           : "rw",
              plan->write_percent, plan->block_size, plan->cache == CACHE_BYPASSED, threads, depth,
-             batch, batch, trial->seconds * 1e3, !plan->one_pass, sync_options[plan->sync],
-             options);
+             batch, batch, trial->seconds * 1e3, plan->one_pass ? "" : "--time_based --exitall",
+             sync_options[plan->sync], options);
 }
 
 // Notes and errors may stand before the line of results. The first is kept in `remark`.
@@ -74,14 +78,16 @@ static bool read_results(FILE *output, double fields[FIELDS], char remark[REASON
     for (size_t capacity = 0; getline(&line, &capacity, output) > 0;) {
         if (strncmp(line, "3;fio-", 6) == 0) {
             char *rest = line;
-            for (count = 0; rest && count < FIELDS; count++)
+            for (count = 0; rest && count < TERSE_FIELDS; count++)
                 fields[count] = strtod(strsep(&rest, ";"), NULL);
+        } else if (strstr(line, "\"job_runtime\" :")) {
+            fields[FIELD_THREADS_MS] = strtod(strchr(line, ':') + 1, NULL);
         } else if (!remark[0]) {
             snprintf(remark, REASON_SIZE, "%.*s", (int)strcspn(line, "\n"), line);
         }
     }
     free(line);
-    return count == FIELDS && fields[FIELD_ERROR] == 0;
+    return count == TERSE_FIELDS && fields[FIELD_ERROR] == 0;
 }
 
 static enum verdict run_fio(struct trial *trial, char *command, int scratch_fd,
@@ -111,16 +117,14 @@ static enum verdict run_fio(struct trial *trial, char *command, int scratch_fd,
     return MEASURED;
 }
 
-static void report(struct trial *trial, const double fields[FIELDS], size_t block_size,
-                   unsigned threads)
+static void report(struct trial *trial, const double fields[FIELDS], size_t block_size)
 {
     const double *reads = fields, *writes = fields + WRITE_FIELDS;
     double kib = reads[FIELD_KIB] + writes[FIELD_KIB];
     double operations = kib * KIB / (double)block_size;
     double seconds = fmax(reads[FIELD_RUNTIME_MS], writes[FIELD_RUNTIME_MS]) / 1e3;
-    // The percentages are those of the average thread.
-    double cpu_seconds =
-        (fields[FIELD_USER_PERCENT] + fields[FIELD_SYSTEM_PERCENT]) / 100 * seconds * threads;
+    double cpu_percent = fields[FIELD_USER_PERCENT] + fields[FIELD_SYSTEM_PERCENT];
+    double cpu_seconds = cpu_percent / 100 * fields[FIELD_THREADS_MS] / 1e3;
     trial_report(trial, &metric_iops, operations / seconds);
     trial_report(trial, &metric_bandwidth, kib / KIB / seconds);
     trial_report(trial, &metric_cpu_per_op, cpu_seconds * 1e6 / operations);
@@ -143,7 +147,7 @@ enum verdict fio_measure(struct trial *trial, struct scratch *file, struct job_p
                               (uint64_t)fields[FIELD_KIB] * KIB,
                               (uint64_t)fields[WRITE_FIELDS + FIELD_KIB] * KIB);
     if (verdict == MEASURED)
-        report(trial, fields, plan.block_size, thread_count(&plan, options));
+        report(trial, fields, plan.block_size);
     // fio's writes carry no stamps.
     if (plan.write_percent > 0 && scratch_refill(file, trial->reason))
         return FAILED;

@@ -6,7 +6,7 @@ load common . "/style.gp"
 experiment = "depth"
 heading = "Durable 4 KiB writes by depth"
 series = "linked group-commit pool"
-panels = "iops p50:log cpu_per_op flushes_per_op:log"
+panels = "iops p50:log cpu_per_op:log flushes_per_op:log"
 x_label = "Writes in flight"
 load lines
 
