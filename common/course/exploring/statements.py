@@ -41,7 +41,7 @@ class Statement:
 @cache
 def _parsed(file: str) -> _Token | None:
     source = Path(file).read_bytes() if Path(file).is_file() else b""
-    lines = [0, *(found.end() for found in re.finditer(b"\n", source))]
+    lines = [0, *(found.end() for found in re.finditer(b"\r\n?|\n", source))]
     opened = [_Token("", (0, 0), (len(lines) + 1, 0))]
     for found in _TOKEN.finditer(source):
         if not found["kept"]:
